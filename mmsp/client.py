@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Iterable, Sequence
 from typing import Any, cast
 
 from mmsp.abort_signal import AbortSignal
-from mmsp.engine import catalog
+from mmsp.engine.loading import catalog
 from mmsp.engine.mapping import ClientType, routed_by_prefix
 from mmsp.errors import AbortedError, ConcurrentCallError
 from mmsp.protocol.forms import normalize_legacy_messages

@@ -16,7 +16,7 @@ from typing import Any
 
 import httpx
 
-from mmsp.engine import catalog
+from mmsp.engine.loading import catalog
 from mmsp.engine.mapping import ClientType, load_mapping, route
 from mmsp.errors import InvalidHistoryError, MappingError, MMSPError, Problem, UnsupportedOperationError, preview
 from mmsp.history.files import read_documents, replacing, serialize

@@ -4,10 +4,10 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-from mmsp.engine import catalog
-from mmsp.engine.expressions import BUILT_IN
-from mmsp.engine.functions import FUNCTIONS
-from mmsp.engine.language import OPERATORS, MappingFile
+from mmsp.engine.language.expressions import BUILT_IN
+from mmsp.engine.language.functions import FUNCTIONS
+from mmsp.engine.loading import catalog
+from mmsp.engine.loading.file_format import OPERATORS, MappingFile
 from mmsp.protocol.schemas import schema_for
 
 _SECTIONS = {

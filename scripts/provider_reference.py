@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import mmsp
-from mmsp.engine import catalog
+from mmsp.engine.loading import catalog
 from mmsp.engine.plan import Plan
 from mmsp.engine.target import Outgoing, Target
 

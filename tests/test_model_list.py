@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import mmsp
-from mmsp.engine import catalog
+from mmsp.engine.loading import catalog
 from mmsp.engine.mapping import route
 from tests.live.contract import CI, ENTRIES, FLAGS, call_for
 

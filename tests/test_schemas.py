@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 import mmsp
-from mmsp.engine import catalog, source
+from mmsp.engine.language import source
+from mmsp.engine.loading import catalog
 from mmsp.protocol.grammar import breaches
 from tests.support.builders import assistant, call, chat_answer, image, inline, result, thinking, user
 from tests.support.cli import mmsp_command

@@ -14,10 +14,11 @@ from mmsp import errors, history, testing
 from mmsp.cli import arguments, starters
 from mmsp.cli.inputs import files_under
 from mmsp.cli.terminal import Commands, Terminal, UsageError, command, explain
-from mmsp.engine import catalog, source
 from mmsp.engine.check import find_mistakes
-from mmsp.engine.decoder import Reading
+from mmsp.engine.language import source
+from mmsp.engine.loading import catalog
 from mmsp.engine.mapping import load_mapping, unchecked
+from mmsp.engine.response.decoder import Reading
 from mmsp.engine.target import Outgoing, Target
 from mmsp.history.conversion import changes_in
 from mmsp.history.transcript import usage_line

@@ -11,7 +11,7 @@ from typing import Any
 import mmsp
 from mmsp.cli import arguments
 from mmsp.cli.terminal import Commands, Terminal, UsageError, command, explain
-from mmsp.engine import catalog
+from mmsp.engine.loading import catalog
 from mmsp.engine.mapping import route
 from mmsp.history import storage, transcript, without_signatures
 from mmsp.protocol.forms import as_json, with_items

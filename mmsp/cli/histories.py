@@ -10,7 +10,7 @@ from typing import Any
 from mmsp import errors, history
 from mmsp.cli.inputs import Reader, files_under
 from mmsp.cli.terminal import Commands, Terminal, UsageError, command, explain
-from mmsp.engine.language import MappingFile
+from mmsp.engine.loading.file_format import MappingFile
 from mmsp.engine.mapping import load_mapping, route
 from mmsp.errors import Problem
 from mmsp.history import transcript

@@ -5,7 +5,7 @@ import argparse
 import mmsp
 from mmsp.cli import arguments
 from mmsp.cli.terminal import Commands, Terminal, command
-from mmsp.engine import catalog
+from mmsp.engine.loading import catalog
 
 
 def add_commands(commands: Commands) -> None:

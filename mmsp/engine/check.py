@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 
+from mmsp.engine.language.source import Mark, key_of, mark_of
 from mmsp.engine.plan import Plan
-from mmsp.engine.source import Mark, key_of, mark_of
 from mmsp.errors import MappingError
 
 _REQUIRED = (("request", "path"), ("request", "body"), ("stream", "framing"), ("stream", "rules"))

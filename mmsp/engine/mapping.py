@@ -6,8 +6,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from mmsp.engine import catalog, layers, source
 from mmsp.engine.check import find_mistakes
+from mmsp.engine.language import source
+from mmsp.engine.loading import catalog, layers
 from mmsp.engine.plan import Plan
 from mmsp.engine.target import Outgoing, Target
 from mmsp.errors import RoutingError, preview

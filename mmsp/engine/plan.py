@@ -4,19 +4,19 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from mmsp.engine.address import Address
-from mmsp.engine.builders import Scope, Template
-from mmsp.engine.decoder import Decoder
-from mmsp.engine.encoder import Encoder
-from mmsp.engine.endpoint import Endpoint
-from mmsp.engine.expressions import Evaluate, truthy
-from mmsp.engine.failures import Failures
-from mmsp.engine.importer import Importer
-from mmsp.engine.layers import Document, apply_variant
-from mmsp.engine.prepare import Preparation
-from mmsp.engine.rules import Rules
-from mmsp.engine.source import key_of, mark_of
-from mmsp.engine.templates import Compiler, Definitions
+from mmsp.engine.language.builders import Scope, Template
+from mmsp.engine.language.expressions import Evaluate, truthy
+from mmsp.engine.language.source import key_of, mark_of
+from mmsp.engine.language.templates import Compiler, Definitions
+from mmsp.engine.loading.layers import Document, apply_variant
+from mmsp.engine.request.address import Address
+from mmsp.engine.request.encoder import Encoder
+from mmsp.engine.request.endpoint import Endpoint
+from mmsp.engine.request.prepare import Preparation
+from mmsp.engine.response.decoder import Decoder
+from mmsp.engine.response.failures import Failures
+from mmsp.engine.response.rules import Rules
+from mmsp.engine.serving.importer import Importer
 from mmsp.protocol.problems import show
 
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from mmsp.engine.address import HEADER_NAME, HEADER_VALUE, Address
-from mmsp.engine.builders import Scope
-from mmsp.engine.endpoint import Endpoint, variable
+from mmsp.engine.language.builders import Scope
+from mmsp.engine.language.templates import RefusedError
 from mmsp.engine.plan import Plan
-from mmsp.engine.templates import RefusedError
+from mmsp.engine.request.address import HEADER_NAME, HEADER_VALUE, Address
+from mmsp.engine.request.endpoint import Endpoint, variable
 from mmsp.errors import ApiKeyRequiredError, InvalidMessageError, RoutingError, UnsupportedParameterError, preview
 from mmsp.protocol import jsontext
 from mmsp.protocol.forms import as_json, with_items

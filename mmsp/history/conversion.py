@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from mmsp.engine import catalog
+from mmsp.engine.loading import catalog
 from mmsp.engine.mapping import ClientType, load_mapping, route
 from mmsp.engine.target import Outgoing, Target
 from mmsp.errors import InvalidHistoryError, Problem, UnsupportedOperationError

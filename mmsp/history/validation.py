@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import jmespath
 
-from mmsp.engine import catalog
+from mmsp.engine.loading import catalog
 from mmsp.errors import Problem
 from mmsp.history.files import Document, read_documents
 from mmsp.protocol.forms import Item, as_current, as_json, with_items

@@ -12,9 +12,9 @@ from typing import Any, TypedDict, TypeVar
 import httpx
 
 from mmsp import errors
-from mmsp.engine.address import Address
-from mmsp.engine.builders import Scope
+from mmsp.engine.language.builders import Scope
 from mmsp.engine.mapping import ClientType, Mapping, route
+from mmsp.engine.request.address import Address
 from mmsp.engine.target import Target
 from mmsp.protocol import limits
 from mmsp.transport.drivers import Driver, HttpClient, LostError

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import httpx
 
-from mmsp.engine.endpoint import variable
+from mmsp.engine.request.endpoint import variable
 from mmsp.engine.target import Target, key_required
 from mmsp.errors import AuthenticationError, ConnectionFailedError, UnsupportedOperationError
 from mmsp.transport.secrets import Secrets

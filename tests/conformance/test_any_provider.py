@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import mmsp
-from mmsp.engine import catalog
+from mmsp.engine.loading import catalog
 from tests.conformance.recordings import ANSWERS
 from tests.support.builders import WEATHER, result, user
 from tests.wires.support import CHAT_MODELS

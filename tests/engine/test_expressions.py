@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jmespath.exceptions import JMESPathError
 
-from mmsp.engine.expressions import compile_node
+from mmsp.engine.language.expressions import compile_node
 
 names = st.sampled_from("abc")
 scalars = st.none() | st.booleans() | st.integers(-1, 2) | st.sampled_from([0.0, 1.5, "", "a", "b"])

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 import mmsp
-from mmsp.engine import catalog
+from mmsp.engine.loading import catalog
 from mmsp.engine.mapping import route
 from tests.support.builders import chat_answer
 

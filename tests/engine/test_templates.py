@@ -1,7 +1,7 @@
 import pytest
 
-from mmsp.engine import source
-from mmsp.engine.templates import Compiler, Definitions
+from mmsp.engine.language import source
+from mmsp.engine.language.templates import Compiler, Definitions
 
 SCOPE = {"a": {"zero": 0, "empty": "", "list": [1, 2], "own": {"x": None, "y": {}}}}
 DEFINE = {"pair": {"left": "$left", "zero": "$a.zero"}}

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 import mmsp
-from mmsp.engine import catalog, layers, source
 from mmsp.engine.check import find_mistakes
+from mmsp.engine.language import source
+from mmsp.engine.loading import catalog, layers
 from tests.providers.support import CHAT, LEVELS, MESSAGES, RESPONSES, answer_for, encode, sent
 from tests.support.builders import (
     text,

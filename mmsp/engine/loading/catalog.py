@@ -9,11 +9,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from mmsp.engine import source
+from mmsp.engine.language import source
 
 SUFFIXES = (".yaml", ".yml")
 
-_PACKAGE = Path(__file__).resolve().parent.parent
+_PACKAGE = Path(__file__).resolve().parents[2]
 # A wheel has the folder inside the package, and a checkout has it beside it.
 SHIPPED = _PACKAGE / "mappings" if (_PACKAGE / "mappings").is_dir() else _PACKAGE.parent / "mappings"
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from mmsp.engine.builders import Template
-from mmsp.engine.framing import FRAMERS
-from mmsp.engine.language import Fragment
-from mmsp.engine.source import Text, mark_of
-from mmsp.engine.templates import Compiler, Definitions
+from mmsp.engine.language.builders import Template
+from mmsp.engine.language.source import Text, mark_of
+from mmsp.engine.language.templates import Compiler, Definitions
+from mmsp.engine.loading.file_format import Fragment
+from mmsp.engine.response.framing import FRAMERS
 from mmsp.protocol.arriving import GROWING
 from mmsp.protocol.problems import suggestion
 from mmsp.types import Fidelity, UsageMetadata

@@ -6,12 +6,12 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, cast
 
 from mmsp import errors
-from mmsp.engine.builders import Scope
-from mmsp.engine.failures import Failures
-from mmsp.engine.framing import FrameTooLargeError, FramingError
-from mmsp.engine.functions import as_text
-from mmsp.engine.rules import Rule, Rules
-from mmsp.engine.source import Text
+from mmsp.engine.language.builders import Scope
+from mmsp.engine.language.functions import as_text
+from mmsp.engine.language.source import Text
+from mmsp.engine.response.failures import Failures
+from mmsp.engine.response.framing import FrameTooLargeError, FramingError
+from mmsp.engine.response.rules import Rule, Rules
 from mmsp.protocol import jsontext, limits
 from mmsp.protocol.arriving import GROWING
 from mmsp.protocol.assembler import Assembler

@@ -9,7 +9,7 @@ import struct
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from mmsp.engine.images import dimensions
+from mmsp.engine.language.images import dimensions
 from mmsp.protocol import jsontext
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from jmespath.functions import Functions
 
-from mmsp.engine.functions import FUNCTIONS
+from mmsp.engine.language.functions import FUNCTIONS
 
 Node = dict[str, Any]
 Evaluate = Callable[[Any], Any]

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from mmsp.engine import builders
-from mmsp.engine.builders import Scope, Template
-from mmsp.engine.expressions import Evaluate, compile_node, path_steps
-from mmsp.engine.functions import FUNCTIONS, UnreadableError
-from mmsp.engine.lint import Linter, Shape, check_case, check_literal, parse
-from mmsp.engine.source import Mark, is_dollar, key_of, mark_of, plain
+from mmsp.engine.language import builders
+from mmsp.engine.language.builders import Scope, Template
+from mmsp.engine.language.expressions import Evaluate, compile_node, path_steps
+from mmsp.engine.language.functions import FUNCTIONS, UnreadableError
+from mmsp.engine.language.lint import Linter, Shape, check_case, check_literal, parse
+from mmsp.engine.language.source import Mark, is_dollar, key_of, mark_of, plain
 from mmsp.errors import MMSPError
 from mmsp.protocol import limits
 from mmsp.protocol.problems import suggestion

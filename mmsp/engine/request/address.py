@@ -4,12 +4,12 @@ import re
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from mmsp.engine.builders import Scope, Template
-from mmsp.engine.encoder import CONFIG_SHAPE
-from mmsp.engine.functions import as_text
-from mmsp.engine.lint import SCALAR
-from mmsp.engine.source import is_dollar, mark_of
-from mmsp.engine.templates import Compiler, Definitions
+from mmsp.engine.language.builders import Scope, Template
+from mmsp.engine.language.functions import as_text
+from mmsp.engine.language.lint import SCALAR
+from mmsp.engine.language.source import is_dollar, mark_of
+from mmsp.engine.language.templates import Compiler, Definitions
+from mmsp.engine.request.encoder import CONFIG_SHAPE
 
 HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 HEADER_VALUE = re.compile(r"[\t -~]*")

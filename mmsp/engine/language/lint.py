@@ -14,9 +14,9 @@ import jmespath
 from jmespath.exceptions import JMESPathError
 from jmespath.lexer import Lexer
 
-from mmsp.engine.expressions import BUILT_IN, Node, path_steps
-from mmsp.engine.functions import FUNCTIONS
-from mmsp.engine.source import Mark
+from mmsp.engine.language.expressions import BUILT_IN, Node, path_steps
+from mmsp.engine.language.functions import FUNCTIONS
+from mmsp.engine.language.source import Mark
 from mmsp.protocol.problems import suggestion
 from mmsp.types import Fidelity
 

@@ -7,7 +7,7 @@ These run for every event and every message, where a Python call is most of the 
 from collections.abc import Callable
 from typing import Any
 
-from mmsp.engine.functions import as_text
+from mmsp.engine.language.functions import as_text
 
 Scope = dict[str, Any]
 Template = Callable[[Scope], Any]

@@ -9,11 +9,11 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from mmsp import errors
-from mmsp.engine.builders import Scope
-from mmsp.engine.expressions import truthy
-from mmsp.engine.functions import as_text
-from mmsp.engine.source import key_of
-from mmsp.engine.templates import Compiler, Definitions
+from mmsp.engine.language.builders import Scope
+from mmsp.engine.language.expressions import truthy
+from mmsp.engine.language.functions import as_text
+from mmsp.engine.language.source import key_of
+from mmsp.engine.language.templates import Compiler, Definitions
 from mmsp.protocol import jsontext
 
 _CLASSES: dict[str, type[errors.UpstreamError]] = {

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from mmsp.engine.builders import Placed, Scope, Template
-from mmsp.engine.functions import UnreadableError
-from mmsp.engine.lint import SCALAR, shape_of
-from mmsp.engine.prepare import Numbered
-from mmsp.engine.source import mark_of, plain
-from mmsp.engine.templates import Compiler, Definitions, RefusedError
+from mmsp.engine.language.builders import Placed, Scope, Template
+from mmsp.engine.language.functions import UnreadableError
+from mmsp.engine.language.lint import SCALAR, shape_of
+from mmsp.engine.language.source import mark_of, plain
+from mmsp.engine.language.templates import Compiler, Definitions, RefusedError
+from mmsp.engine.request.prepare import Numbered
 from mmsp.errors import InvalidMessageError, UnsupportedContentError, UnsupportedParameterError
 from mmsp.protocol.inputs import Config, Message
 from mmsp.protocol.problems import suggestion

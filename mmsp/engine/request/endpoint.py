@@ -4,9 +4,9 @@ import os
 from typing import Any
 from urllib.parse import urlsplit
 
-from mmsp.engine.lint import regex
-from mmsp.engine.source import mark_of, plain
-from mmsp.engine.templates import Compiler, Definitions
+from mmsp.engine.language.lint import regex
+from mmsp.engine.language.source import mark_of, plain
+from mmsp.engine.language.templates import Compiler, Definitions
 
 
 def variable(name: str | None) -> str | None:

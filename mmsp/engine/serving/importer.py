@@ -13,11 +13,11 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from mmsp.engine.builders import Scope, Template
-from mmsp.engine.encoder import CONFIG_SHAPE
-from mmsp.engine.functions import UnreadableError, as_text, from_data_uri, standard_base64
-from mmsp.engine.source import mark_of, plain
-from mmsp.engine.templates import Compiler, Definitions
+from mmsp.engine.language.builders import Scope, Template
+from mmsp.engine.language.functions import UnreadableError, as_text, from_data_uri, standard_base64
+from mmsp.engine.language.source import mark_of, plain
+from mmsp.engine.language.templates import Compiler, Definitions
+from mmsp.engine.request.encoder import CONFIG_SHAPE
 from mmsp.errors import InvalidHistoryError, MappingError, Problem, preview
 from mmsp.protocol import jsontext
 from mmsp.protocol.inputs import passes

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from mmsp.engine.lint import regex
-from mmsp.engine.source import mark_of, plain
+from mmsp.engine.language.lint import regex
+from mmsp.engine.language.source import mark_of, plain
 from mmsp.protocol.forms import Item, with_items
 from mmsp.protocol.inputs import Message
 from mmsp.protocol.turns import Pairing, says_something

@@ -4,9 +4,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from mmsp.engine import catalog, source
-from mmsp.engine.language import MappingFile
-from mmsp.engine.source import Mark, is_dollar, key_of, mark_of
+from mmsp.engine.language import source
+from mmsp.engine.language.source import Mark, is_dollar, key_of, mark_of
+from mmsp.engine.loading import catalog
+from mmsp.engine.loading.file_format import MappingFile
 from mmsp.protocol.inputs import passes
 from mmsp.protocol.problems import faults, suggestion
 

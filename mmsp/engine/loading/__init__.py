@@ -1,0 +1,1 @@
+"""Find mapping files and model tables, and merge their layers."""

@@ -1,0 +1,1 @@
+"""Messages and config become an HTTP request."""

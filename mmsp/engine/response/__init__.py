@@ -1,0 +1,1 @@
+"""The bytes of a response become events, or a typed error."""
