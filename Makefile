@@ -7,8 +7,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	@$(BIN)/mmsp demo
 
+# Bytecode is kept even where the environment says otherwise, or each process that a test starts compiles mmsp anew.
 test: .venv/installed-dev
-	$(BIN)/pytest
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses=auto --dist=worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

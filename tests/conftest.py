@@ -1,6 +1,9 @@
+import gc
 import os
 import re
 import socket
+import uuid
+from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -17,15 +20,40 @@ _SETTINGS = re.compile(
 )
 
 
+def pytest_collection_finish():
+    """Modules and collected tests live to the end, so the garbage collector need not walk them again and again."""
+    gc.collect()
+    gc.freeze()
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Sum up the skips by reason. `pytest -rs` lists each one."""
+    reasons = Counter(_short_reason(report) for report in terminalreporter.stats.get("skipped", ()))
+    if reasons:
+        counts = ", ".join(f"{count} ({reason})" for reason, count in reasons.most_common())
+        terminalreporter.write_line(f"Skipped: {counts}", yellow=True)
+
+
+def _short_reason(report):
+    reason = report.longrepr[2].removeprefix("Skipped: ")
+    if "MMSP_LIVE_URL" in reason:
+        return "needs `make live`"
+    return "needs a provider's key" if report.nodeid.startswith("tests/live/test_contract.py") else reason
+
+
 @pytest.fixture(autouse=True)
-def sealed_environment(request, monkeypatch, tmp_path):
+def sealed_environment(request, monkeypatch, tmp_path_factory):
     """No key, proxy or cloud setting of the developer's, and no connection but to loopback. Live tests keep theirs."""
-    monkeypatch.setenv("MMSP_CACHE_DIR", str(tmp_path / "cache"))
+    if "tmp_path" in request.fixturenames:
+        folder = request.getfixturevalue("tmp_path")
+    else:  # only a name, since pytest lists all earlier folders to make a new one
+        folder = tmp_path_factory.getbasetemp() / uuid.uuid4().hex
+    monkeypatch.setenv("MMSP_CACHE_DIR", str(folder / "cache"))
     if "live" not in request.path.parts[-3:]:
         for name in filter(_SETTINGS.search, list(os.environ)):
             monkeypatch.delenv(name)
         for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "CLOUDSDK_CONFIG"):
-            monkeypatch.setenv(name, str(tmp_path / "absent"))
+            monkeypatch.setenv(name, str(folder / "absent"))
         monkeypatch.setattr(socket.socket, "connect", _loopback_only(socket.socket.connect))
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("NO_GCE_CHECK", "true")

@@ -79,9 +79,12 @@ def test_a_conversation_on_a_terminal(chat, server):
         chat_answer(SIGNED, "One\x1b[2J"), lambda _: (arrived.set(), released.wait(30), "")[2], chat_answer("Two")
     )
     keyboard, terminal = pty.openpty()
+    # A background job ignores Ctrl-C, and the child would inherit that.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen(
         [sys.executable, "-m", "mmsp", "chat", "-m", "llamacpp:m"], stdin=terminal, stdout=terminal, stderr=terminal
     )
+    signal.signal(signal.SIGINT, handler)
     shown = bytearray()
 
     def wait_for_prompt(after):

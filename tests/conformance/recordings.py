@@ -1,8 +1,11 @@
 """The shared recordings, read in place. A test module that imports this is skipped without them."""
 
+import copy
 import json
 import random
 import re
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import pytest
@@ -38,14 +41,36 @@ class Recording:
         chance, size = random.Random(self.name), len(self.body)
         return [chance.randint(start, size) for start in (0, max(0, size - 300)) for _ in range(count)]
 
+    @cached_property
+    def plan(self):
+        return Target.offline(mmsp.load_mapping(self.client_type)._plan, self.model).plan
+
     def decoded(self, cut=None, lost=None):
-        decoder = Target.offline(mmsp.load_mapping(self.client_type)._plan, self.model).plan.decoder()
-        try:
-            decoder.feed(self.body[:cut])
-            decoder.end_body(lost)
-            return content(decoder.finish()[1])
-        except mmsp.MMSPError as error:
-            return type(error)
+        return _outcome(self.plan.decoder(), self.body[:cut], lost)
+
+    def decoded_at_each(self, cuts, losses):
+        """Yield `(cut, lost, outcome)` for each cut and each way to lose the connection.
+
+        Reading from the start for every cut takes quadratic time. So one decoder reads the body once, and each cut is
+        finished by a copy of it, which shares the compiled mapping.
+        """
+        ahead, start = self.plan.decoder(), 0
+        shared = {id(part): part for part in (self.plan, *vars(self.plan).values())}
+        for cut in sorted(cuts):
+            piece, start = self.body[start:cut], cut
+            for lost in losses:
+                yield cut, lost, _outcome(copy.deepcopy(ahead, dict(shared)), piece, lost)
+            with suppress(mmsp.MMSPError):  # a decoder that has failed raises the same error again, as do its copies
+                ahead.feed(piece)
+
+
+def _outcome(decoder, rest, lost):
+    try:
+        decoder.feed(rest)
+        decoder.end_body(lost)
+        return content(decoder.finish()[1])
+    except mmsp.MMSPError as error:
+        return type(error)
 
 
 def content(message):

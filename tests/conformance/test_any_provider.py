@@ -1,5 +1,6 @@
 """Every recorded answer, with its tool results, continues on every chat wire."""
 
+import copy
 import json
 import os
 import subprocess
@@ -91,10 +92,12 @@ def misfits(lines):
 @pytest.mark.skipif(not VENDORS_PYTHON, reason="needs MMSP_VENDORS_PYTHON, an environment with .ci/peers.txt")
 def test_the_bodies_fit_the_vendors_own_request_types():
     lines = [[name, source, body] for name in WITH_TYPES for source, body in requests(name)]
-    assert misfits(lines) == []
 
     # The check can fail: each wire's last entry gets a key that no vendor has.
-    damaged = list({name: [name, "damaged", body] for name, _, body in lines}.values())
+    damaged = copy.deepcopy(list({name: [name, "damaged", body] for name, _, body in lines}.values()))
     for _, _, body in damaged:
         next(body[key] for key in ("messages", "input", "contents") if key in body)[-1]["stray"] = 1
-    assert {line.split()[0] for line in misfits(damaged) if " damaged: " in line} == set(WITH_TYPES)
+
+    found = misfits(lines + damaged)  # in one run, because the vendors' libraries take seconds to import
+    assert [line for line in found if line.split()[1] != "damaged:"] == []
+    assert {line.split()[0] for line in found} == set(WITH_TYPES)

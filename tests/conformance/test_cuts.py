@@ -13,6 +13,7 @@ from tests.faults.ways import ask
 # A clean close after a finish reason and the usage is complete by rule, and this body has both half-way through.
 TWO_ANSWERS = {"openai-chat/cerebras-thinking-tool-call-thinking-text-2ecbee"}
 FINISH_AND_USAGE = rb'"finish_reason":".*"usage":'
+LOSSES = (None, "the connection was lost")
 
 provider, way = faults.provider, faults.way
 
@@ -23,17 +24,16 @@ ONE_OF_EACH_TYPE = {each.client_type: each for each in sorted(ANSWERS, key=lambd
 def test_every_cut(recording):
     whole = recording.decoded()
     assert isinstance(whole, tuple) == recording.is_answer
-    for cut in {*recording.frame_ends(), *recording.sampled_bytes(8)}:
-        for lost in (None, "the connection was lost"):
-            if not lost and recording.name in TWO_ANSWERS and re.search(FINISH_AND_USAGE, recording.body[:cut]):
-                continue
-            assert recording.decoded(cut, lost) in (whole, mmsp.IncompleteStreamError), (cut, lost)
+    for cut, lost, outcome in recording.decoded_at_each({*recording.frame_ends(), *recording.sampled_bytes(8)}, LOSSES):
+        if not lost and recording.name in TWO_ANSWERS and re.search(FINISH_AND_USAGE, recording.body[:cut]):
+            continue
+        assert outcome in (whole, mmsp.IncompleteStreamError), (cut, lost)
 
 
 @pytest.mark.parametrize("recording", ONE_OF_EACH_TYPE.values(), ids=ONE_OF_EACH_TYPE)
 def test_a_socket_tells_a_clean_close_from_a_dropped_connection(recording, provider, way):
     for cut in {*recording.frame_ends()[-5:], *recording.sampled_bytes(1), len(recording.body)}:
-        for lost in (None, "the connection was lost"):
+        for lost in LOSSES:
             provider.play([recording.body[:cut], drop if lost else b""])
             stream = ask(provider, model=recording.model, client_type=recording.client_type)
             error = way.read(stream).error

@@ -24,6 +24,7 @@ VALUES = st.sampled_from(ODD) | st.text(max_size=4)
 SPLICES = st.binary(max_size=4) | st.sampled_from(
     [b"\n", b"\r", b"\n\n", b"data:", b"event:", b"\xef\xbb\xbf" * 2000, b"[" * 5000, b'"', b"\\ud83d", b"[DONE]"]
 )
+WIDTHS = st.sampled_from([(1, 1), (1, 1), (1, 0), (0, 1)])  # how many members go, and how many come
 ERROR = {
     "error": {"type": "t", "code": 429, "message": "m", "details": [{"retryDelay": "1s"}], "metadata": {"raw": "r"}},
     "request_id": "r",
@@ -49,15 +50,20 @@ def places(value):
         yield from places(value[key])
 
 
-def damaged(value, data):
-    """A copy of a list, in which members at any depth are mistyped, missing, doubled or out of place."""
+def damaged(value):
+    """Copies of a list, in which members at any depth are mistyped, missing, doubled or out of place."""
+    borrowed = st.sampled_from([json.dumps(parent[key]) for parent, key in places(value)]).map(json.loads)
+    return _damaged_copies(value, VALUES | borrowed)
+
+
+@st.composite
+def _damaged_copies(draw, value, replacements):
     value = copy.deepcopy(value)
     known = list(places(value))
-    borrowed = st.sampled_from([json.dumps(parent[key]) for parent, key in known]).map(json.loads)
-    for _ in range(data.draw(st.integers(1, 4))):
-        parent, key = known[data.draw(st.integers(0, len(known) - 1))]
-        new = copy.deepcopy(data.draw(VALUES | borrowed))
-        width = data.draw(st.sampled_from([(1, 1), (1, 1), (1, 0), (0, 1)]))  # how many go, and how many come
+    for _ in range(draw(st.integers(1, 4))):
+        parent, key = known[draw(st.integers(0, len(known) - 1))]
+        new = copy.deepcopy(draw(replacements))
+        width = draw(WIDTHS)
         if isinstance(parent, list):
             parent[key : key + width[0]] = [new] * width[1]
         elif width[1]:
@@ -128,8 +134,10 @@ def test_damaged_bytes_read_the_same_wherever_they_are_cut(wire):
 
 @every_wire
 def test_damaged_events(wire):
+    answers = damaged(wire.events)
+
     def check(data):
-        frames = [wire.frame(event) for event in damaged(wire.events, data)]
+        frames = [wire.frame(event) for event in data.draw(answers)]
         assert outcome(wire, frames) == outcome(wire, [b"".join(frames)])
 
     fuzz(check)
@@ -137,8 +145,10 @@ def test_damaged_events(wire):
 
 @every_wire
 def test_damaged_errors(wire):
+    errors = damaged([ERROR])
+
     def check(data):
-        body = json.dumps(next(iter(damaged([ERROR], data)), None)).encode()
+        body = json.dumps(next(iter(data.draw(errors)), None)).encode()
         headers = {"retry-after": data.draw(st.text(max_size=4))} if data.draw(st.booleans()) else {}
         error = plan_of(wire).failures.refusal(data.draw(st.sampled_from([302, 400, 429, 500])), headers, body)
         assert str(error).encode()

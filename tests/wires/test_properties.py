@@ -44,20 +44,25 @@ CONFIGS = st.fixed_dictionaries(
         "output_schema": st.just(WEATHER["parameters"]),
     },
 )
+# Made once, here: Hypothesis checks and labels each new strategy, which costs more than a draw from it.
+OPENINGS = st.lists(FROM_THE_USER, min_size=1, max_size=2)
+REMARKS = st.lists(FROM_THE_USER, max_size=2)
+FIRST_ITEMS, LAST_ITEMS = st.lists(THOUGHTS | TEXTS | CALLS, max_size=3), TEXTS | CALLS
+RESULT_TEXTS, RESULT_FIELDS = WORDS | st.just(""), st.sampled_from([{}, {"images": [PNG]}])
 
 
 @st.composite
 def conversations(draw):
     """Turns that alternate, so that no wire has neighbours to merge, and that end with the user."""
-    messages = [user(*draw(st.lists(FROM_THE_USER, min_size=1, max_size=2)))]
+    messages = [user(*draw(OPENINGS))]
     for _ in range(draw(st.integers(1, 3))):
-        items = [*draw(st.lists(THOUGHTS | TEXTS | CALLS, max_size=3)), draw(TEXTS | CALLS)]
+        items = [*draw(FIRST_ITEMS), draw(LAST_ITEMS)]
         results = [
-            result(item["tool_call_id"], draw(WORDS | st.just("")), **draw(st.sampled_from([{}, {"images": [PNG]}])))
+            result(item["tool_call_id"], draw(RESULT_TEXTS), **draw(RESULT_FIELDS))
             for item in items
             if "tool_call_id" in item
         ]
-        said = draw(st.lists(FROM_THE_USER, min_size=0 if results else 1, max_size=2))
+        said = draw(REMARKS if results else OPENINGS)
         messages += [assistant(*items), user(*results, *said)]
     return messages
 
@@ -105,13 +110,17 @@ def outcome(name, model, chunks):
 
 
 @pytest.mark.parametrize("name", RECORDING_NAMES)
-@settings(max_examples=20)
-@given(st.data())
-def test_where_the_bytes_are_cut_never_changes_the_events(name, data):
+def test_where_the_bytes_are_cut_never_changes_the_events(name):
     client_type, model, _, body = recording(name)
     line_ends = [at + 1 for at, byte in enumerate(body) if byte in b"\r\n"]
     frame_ends = [at for at in line_ends if body[:at].endswith((b"\n\n", b"\n\r\n"))]
-    cuts = data.draw(st.lists(st.integers(0, len(body)) | st.sampled_from([0, *line_ends]), max_size=8))
-    cuts = sorted(cuts + frame_ends * data.draw(st.booleans()))
-    chunks = [body[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
-    assert outcome(client_type, model, chunks) == outcome(client_type, model, body)
+    whole = outcome(client_type, model, body)
+
+    @settings(max_examples=20)
+    @given(st.lists(st.integers(0, len(body)) | st.sampled_from([0, *line_ends]), max_size=8), st.booleans())
+    def check(cuts, also_after_each_frame):
+        cuts = sorted(cuts + frame_ends * also_after_each_frame)
+        chunks = [body[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
+        assert outcome(client_type, model, chunks) == whole
+
+    check()
