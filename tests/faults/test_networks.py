@@ -97,6 +97,7 @@ def test_a_certificate_is_trusted_only_through_the_variable(secure, way, monkeyp
     secure.play(HELLO)
     assert way.answer(ask(secure)) == "Hello"
     monkeypatch.delenv("SSL_CERT_FILE")
+    monkeypatch.delenv("SSL_CERT_DIR")
     error = way.error(ask(secure))
     assert isinstance(error, mmsp.ConnectionFailedError)
     assert "CERTIFICATE_VERIFY_FAILED" in str(error)
