@@ -8,7 +8,8 @@ from typing import Any, cast
 
 from mmsp.abort_signal import AbortSignal
 from mmsp.engine.loading import catalog
-from mmsp.engine.mapping import ClientType, routed_by_prefix
+from mmsp.engine.mapping import ClientType
+from mmsp.engine.routing import routed_by_prefix
 from mmsp.errors import AbortedError, ConcurrentCallError
 from mmsp.protocol.forms import normalize_legacy_messages
 from mmsp.transport.call import Call

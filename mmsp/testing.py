@@ -17,7 +17,8 @@ from typing import Any
 import httpx
 
 from mmsp.engine.loading import catalog
-from mmsp.engine.mapping import ClientType, load_mapping, route
+from mmsp.engine.mapping import ClientType, load_mapping
+from mmsp.engine.routing import route
 from mmsp.errors import InvalidHistoryError, MappingError, MMSPError, Problem, UnsupportedOperationError, preview
 from mmsp.history.files import read_documents, replacing, serialize
 from mmsp.protocol import jsontext

@@ -7,24 +7,26 @@ from typing import Any
 from mmsp.engine.language.expressions import BUILT_IN
 from mmsp.engine.language.functions import FUNCTIONS
 from mmsp.engine.loading import catalog
-from mmsp.engine.loading.file_format import OPERATORS, MappingFile
+from mmsp.engine.loading.file_format import MappingFile
 from mmsp.protocol.schemas import schema_for
 
 _SECTIONS = {
     "MappingFile": "The file",
-    "Endpoint": "`endpoint`",
-    "Request": "`request`",
-    "Prepare": "`prepare`",
+    "ModelsSection": "`models`",
+    "Facts": "Facts",
+    "EndpointSection": "`endpoint`",
+    "RequestSection": "`request`",
+    "PrepareSection": "`prepare`",
     "CallIds": "`prepare.call_ids`",
     "Signatures": "`prepare.signatures`",
-    "Items": "`items`",
-    "Stream": "`stream`",
+    "ItemsSection": "`items`",
+    "StreamSection": "`stream`",
     "Fragment": "Fragments",
-    "Usage": "`stream.usage`",
-    "Errors": "`errors`",
+    "UsageSection": "`stream.usage`",
+    "ErrorsSection": "`errors`",
     "ErrorKinds": "`errors.kinds`",
-    "Listing": "`listing`",
-    "Import": "`import`",
+    "ListingSection": "`listing`",
+    "ImportSection": "`import`",
     "Variant": "`variants.NAME`",
 }
 
@@ -44,8 +46,6 @@ def _lines() -> Iterator[str]:
         inherited = definitions["MappingFile"]["properties"] if name == "Variant" else {}
         keys = {key: value for key, value in definitions[name]["properties"].items() if key not in inherited}
         yield from _table("Key", {key: value["description"] + _choices(value) for key, value in keys.items()})
-    yield "\n## Operators\n"
-    yield from _table("Operator", OPERATORS)
     yield "\n## Functions\n\nEach is pure, and gives null for a null input unless it says otherwise.\n"
     yield from _table("Function", {_signature(name): function.__doc__ or "" for name, function in FUNCTIONS.items()})
     yield "\n[JMESPath's own](https://jmespath.org/specification.html#built-in-functions) fail on a null input:"

@@ -5,8 +5,9 @@ from typing import Any
 
 import mmsp
 from mmsp.engine.loading import catalog
+from mmsp.engine.outgoing import Outgoing
 from mmsp.engine.plan import Plan
-from mmsp.engine.target import Outgoing, Target
+from mmsp.engine.target import Target
 
 _TOOLS = {"tools": [{"name": "a", "description": "A"}, {"name": "b", "description": "B"}]}
 # For each config key, values to try, by their label.
@@ -38,7 +39,7 @@ The [README](../README.md#limits) says what has run against a real server.
 
 
 def page() -> str:
-    names = sorted(path.stem for path in catalog.SHIPPED.glob("*/*.yaml"))
+    names = sorted(path.stem for path in catalog.SHIPPED.glob("[pw]*/*.yaml"))
     return "\n".join([_INTRODUCTION, *_routes(), *(line for name in names for line in _provider(name))]) + "\n"
 
 
@@ -76,7 +77,7 @@ def _behaviour(plan: Plan) -> dict[tuple[str, str], str]:
     def body(config: Any, *items: Any) -> Any:
         message = {"role": "user", "content_items": [{"type": "text.done", "text": "Hello"}, *items]}
         try:
-            return Outgoing(Target(plan, "model", None), [message], config).bodies
+            return Outgoing(Target(plan, "model", {}, None), [message], config).bodies
         except mmsp.MMSPError:
             return None
 
@@ -85,7 +86,7 @@ def _behaviour(plan: Plan) -> dict[tuple[str, str], str]:
         around = {"tool_choice": _TOOLS, "thinking_summary": {"thinking_level": "high"}}.get(key, {})
         for label, value in values.items():
             sent = body(around | {key: value})
-            is_default = label in ("auto", "1") and plan.encoder.reads(key)
+            is_default = label in ("auto", "1") and plan.encoder.uses(key)
             verdicts[key, label] = (
                 "Refuses" if sent is None else "Ignores" if sent == body(around) and not is_default else "Sends"
             )

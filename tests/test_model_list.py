@@ -8,7 +8,7 @@ import pytest
 
 import mmsp
 from mmsp.engine.loading import catalog
-from mmsp.engine.mapping import route
+from mmsp.engine.routing import route
 from tests.live.contract import CI, ENTRIES, FLAGS, call_for
 
 each_entry = pytest.mark.parametrize("entry", ENTRIES, ids=[entry["model"] for entry in ENTRIES])

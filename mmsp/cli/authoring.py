@@ -16,10 +16,12 @@ from mmsp.cli.inputs import files_under
 from mmsp.cli.terminal import Commands, Terminal, UsageError, command, explain
 from mmsp.engine.check import find_mistakes
 from mmsp.engine.language import source
-from mmsp.engine.loading import catalog
+from mmsp.engine.loading import catalog, layers
+from mmsp.engine.loading.models import check_table
 from mmsp.engine.mapping import load_mapping, unchecked
+from mmsp.engine.outgoing import Outgoing
 from mmsp.engine.response.decoder import Reading
-from mmsp.engine.target import Outgoing, Target
+from mmsp.engine.target import Target
 from mmsp.history.conversion import changes_in
 from mmsp.history.transcript import usage_line
 from mmsp.protocol import jsontext
@@ -50,7 +52,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--extends", metavar="WIRE", help="the format that it speaks (default: a new one)")
 
     command(tools, "check", check).add_argument(
-        "paths", nargs="+", metavar="FILE", help="a mapping file, a folder of them, or a name"
+        "paths", nargs="+", metavar="FILE", help="a mapping or a model table, a folder of them, or a name"
     )
     on_a_mapping("show", show)
 
@@ -90,14 +92,14 @@ def new(options: argparse.Namespace, terminal: Terminal) -> None:
 
 
 def check(options: argparse.Namespace, terminal: Terminal) -> int:
-    """Find the mistakes in mappings, with their lines. Exits with 1 if there is one."""
+    """Find the mistakes in mappings and model tables, with their lines. Exits with 1 if there is one."""
     failed = False
     for name in files_under(options.paths, catalog.SUFFIXES):
         path = Path(name) if Path(name).is_file() else next(catalog.find(name), None)
         if path is None:
             raise UsageError(f"{name} is neither a file nor a provider's name")
         try:
-            mistakes = find_mistakes(unchecked(path)._plan, str(path))
+            mistakes = _mistakes_in(path)
         except errors.MappingError as error:
             mistakes = [error]
         for mistake in mistakes:
@@ -106,6 +108,16 @@ def check(options: argparse.Namespace, terminal: Terminal) -> int:
             terminal.aside(f"{name}: ok")
         failed |= bool(mistakes)
     return int(failed)
+
+
+def _mistakes_in(path: Path) -> list[errors.MappingError]:
+    if layers.is_model_table(source.read(path)):
+        check_table(path)
+        return []
+    if path.resolve().parent.name == "shared":  # it is no whole mapping, and is compiled with each that includes it
+        layers.laid_over({}, layers.checked(source.read(path), str(path)))
+        return []
+    return find_mistakes(unchecked(path)._plan, str(path))
 
 
 def show(options: argparse.Namespace, terminal: Terminal) -> None:

@@ -12,7 +12,7 @@ import mmsp
 from mmsp.cli import arguments
 from mmsp.cli.terminal import Commands, Terminal, UsageError, command, explain
 from mmsp.engine.loading import catalog
-from mmsp.engine.mapping import route
+from mmsp.engine.routing import route
 from mmsp.history import storage, transcript, without_signatures
 from mmsp.protocol.forms import as_json, with_items
 from mmsp.transport.connection import Connection

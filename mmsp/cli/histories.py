@@ -10,8 +10,10 @@ from typing import Any
 from mmsp import errors, history
 from mmsp.cli.inputs import Reader, files_under
 from mmsp.cli.terminal import Commands, Terminal, UsageError, command, explain
+from mmsp.engine.loading.facts import ModelTable
 from mmsp.engine.loading.file_format import MappingFile
-from mmsp.engine.mapping import load_mapping, route
+from mmsp.engine.mapping import load_mapping
+from mmsp.engine.routing import route
 from mmsp.errors import Problem
 from mmsp.history import transcript
 from mmsp.history.conversion import config_of
@@ -21,7 +23,7 @@ from mmsp.history.storage import messages_in
 from mmsp.history.validation import Report, combine, in_document, judge_document, messages_of
 from mmsp.protocol.schemas import PUBLISHED, schema_for
 
-SCHEMAS = PUBLISHED | {"mapping": MappingFile}
+SCHEMAS = PUBLISHED | {"mapping": MappingFile, "models": ModelTable}
 
 
 def add_commands(commands: Commands) -> None:

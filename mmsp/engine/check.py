@@ -1,10 +1,11 @@
 """Find the mistakes in a mapping before any request: compile every part of every variant, and look across them."""
 
-import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from itertools import pairwise
 
 from mmsp.engine.language.source import Mark, key_of, mark_of
+from mmsp.engine.loading.layers import refuse_circular_overlays
 from mmsp.engine.plan import Plan
 from mmsp.errors import MappingError
 
@@ -15,6 +16,7 @@ _PARTS = ("endpoint", "preparation", "address", "encoder", "rules", "failures", 
 def find_mistakes(plan: Plan, file: str) -> list[MappingError]:
     """At most one for each part of each variant, since a part stops compiling at its first."""
     try:
+        refuse_circular_overlays(plan.document)
         plans = [plan, *map(plan.variant, plan.variant_names())]
     except MappingError as error:
         return [error]
@@ -42,16 +44,18 @@ def _compile(plan: Plan, file: str) -> Iterator[MappingError]:
 
 
 def _unsent_fidelity(plans: list[Plan]) -> Iterator[MappingError]:
-    sending = " ".join(plan.encoder.expressions for plan in plans)
+    paths = {path for plan in plans for path in plan.encoder.reads.paths}
+    if any(path[-1:] == ("fidelity",) or path == ("item",) for path in paths):  # all of it goes back at once
+        return
     for name in {name: name for plan in plans if not plan.preparation.passthrough for name in plan.rules.captured}:
-        if not re.search(rf"fidelity(\.{name}\b|(?![.\w]))", sending):  # by name, or all of it at once
+        if not any(("fidelity", name) in pairwise(path) for path in paths):
             advice = f"use `$item.fidelity.{name}` under `items`, or do not capture it"
             yield mark_of(name).error(f"`{name}` is captured but never sent back; {advice}")
 
 
 def _unsent_key(plans: list[Plan]) -> Iterator[MappingError]:
     endpoint = plans[0].document.get("endpoint") or {}
-    if endpoint.get("api_key_env") and not any("api_key" in " ".join(plan.definitions.expressions) for plan in plans):
+    if endpoint.get("api_key_env") and not any(plan.address.reads.includes("api_key") for plan in plans):
         yield key_of(endpoint, "api_key_env").mark.error(
             "the key is never sent; use `$api_key` under `request.headers`"
         )
@@ -63,7 +67,9 @@ def _unread_slots(plans: list[Plan], file: str) -> Iterator[MappingError]:
     for slot, mark in (
         plan.definitions.slots.items() if plan.document.get("message") and not plan.document.get("runs") else ()
     ):
-        if mark.file == file and not any(re.search(rf"\b{slot}\b", each.encoder.expressions) for each in plans):
+        if mark.file == file and not any(
+            each.encoder.reads.includes(*path) for each in plans for path in ([slot], ["seen", slot])
+        ):
             yield mark.error(
                 f"nothing reads the slot `{slot}`, so its parts would be lost; use `${slot}` under `message`"
             )

@@ -1,4 +1,4 @@
-"""A loaded mapping, and the routing that picks one."""
+"""A mapping, and how one is loaded."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,8 +9,10 @@ from typing import Any
 from mmsp.engine.check import find_mistakes
 from mmsp.engine.language import source
 from mmsp.engine.loading import catalog, layers
+from mmsp.engine.loading.merging import Layer
+from mmsp.engine.outgoing import Outgoing
 from mmsp.engine.plan import Plan
-from mmsp.engine.target import Outgoing, Target
+from mmsp.engine.target import Target
 from mmsp.errors import RoutingError, preview
 from mmsp.protocol import jsontext
 from mmsp.protocol.problems import suggestion
@@ -20,7 +22,7 @@ from mmsp.types import UniConfig, UniEvent, UniMessage
 class Mapping:
     """A provider's mapping, merged and ready. Get one from `load_mapping`; it works offline and needs no key."""
 
-    def __init__(self, name: str, layer: layers.Document, path: Path | None) -> None:
+    def __init__(self, name: str, layer: Layer, path: Path | None) -> None:
         document, self._files = layers.resolve(layer, path)
         self.name = name
         self.wire = self._files[-1].stem if self._files else name
@@ -57,33 +59,8 @@ def load_mapping(source: ClientType | dict[str, Any]) -> Mapping:
         if (path := next(catalog.find(source), None)) is None:
             advice = suggestion(source.lower(), catalog.names()) or "; `mmsp providers` lists them"
             raise RoutingError("", source, f"`{preview(source)}` is not a client type{advice}")
-        return _from_file(path)
-    return _from_file(Path(source).expanduser().resolve())
-
-
-def route(model: str, client_type: ClientType | None) -> tuple[Mapping, str]:
-    """The mapping, and the model's id there."""
-    if client_type is not None:
-        return load_mapping(client_type), model
-    name, colon, rest = model.partition(":")
-    if colon and (path := next(catalog.find(name), None)):
-        return _from_file(path), rest
-    if chosen := os.environ.get("CLIENT_TYPE", "").strip() or catalog.name_for_model(model):
-        return load_mapping(chosen), model
-    if colon:
-        advice = suggestion(name, catalog.names()) or "; `mmsp providers` lists them"
-        own = "A mapping of your own is found through MMSP_MAPPINGS, or by its path as client_type"
-        raise RoutingError(model, None, f"{preview(name)!r} is not a provider{advice}\n{own}")
-    raise RoutingError(
-        model,
-        None,
-        f"no provider is known for the model {preview(model)!r}. Write `provider:model` (`mmsp providers` lists them), "
-        f"pass client_type, or use an id that starts with one of {', '.join(catalog.prefixes())}",
-    )
-
-
-def routed_by_prefix(model: str, client_type: ClientType | None) -> bool:
-    return client_type is None and route(model, None)[1] == model and not os.environ.get("CLIENT_TYPE", "").strip()
+        return from_file(path)
+    return from_file(Path(source).expanduser().resolve())
 
 
 def unchecked(path: Path) -> Mapping:
@@ -102,26 +79,20 @@ def _checked(mapping: Mapping, file: str) -> Mapping:
     return mapping
 
 
-def _from_file(path: Path) -> Mapping:
+def from_file(path: Path) -> Mapping:
     """Compiled once, and again when a file of the user's has changed."""
     folders = os.environ.get("MMSP_MAPPINGS")
     mapping, stamps = _load(path, folders)
-    if any(_stamp(file) != stamp for file, stamp in stamps):
+    if any(catalog.stamp(file) != stamp for file, stamp in stamps):
         _load.cache_clear()
         mapping, _ = _load(path, folders)
     return mapping
 
 
 @lru_cache(maxsize=256)
-def _load(path: Path, folders: str | None) -> tuple[Mapping, list[tuple[Path, object]]]:
+def _load(path: Path, folders: str | None) -> tuple[Mapping, list[catalog.Stamped]]:
     mapping = unchecked(path)
-    stamps = [(file, _stamp(file)) for file in mapping._files if not file.is_relative_to(catalog.SHIPPED)]
+    own = [file for file in mapping._files if not catalog.is_shipped(file)]
+    own += [included for file in own for included in layers.included_files(layers.read_layer(file))]
+    stamps = [(file, catalog.stamp(file)) for file in own]
     return _checked(mapping, str(path)) if stamps else mapping, stamps
-
-
-def _stamp(path: Path) -> object:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size

@@ -5,10 +5,12 @@ from functools import cached_property
 from typing import Any
 
 from mmsp.engine.language.builders import Scope, Template
-from mmsp.engine.language.expressions import Evaluate, truthy
-from mmsp.engine.language.source import key_of, mark_of
+from mmsp.engine.language.source import key_of
 from mmsp.engine.language.templates import Compiler, Definitions
-from mmsp.engine.loading.layers import Document, apply_variant
+from mmsp.engine.loading.layers import apply_variant
+from mmsp.engine.loading.merging import Layer
+from mmsp.engine.loading.models import Known
+from mmsp.engine.loading.variants import Condition, HostFacts
 from mmsp.engine.request.address import Address
 from mmsp.engine.request.encoder import Encoder
 from mmsp.engine.request.endpoint import Endpoint
@@ -21,65 +23,70 @@ from mmsp.protocol.problems import show
 
 
 class Plan:
-    def __init__(self, document: Document, client: str) -> None:
-        self.document, self.client = document, client
+    """A mapping with some of its variants applied. `select` gives the one that holds for a model and an endpoint."""
+
+    def __init__(self, document: Layer, client_type: str) -> None:
+        self.document, self.client_type = document, client_type
         self.definitions = Definitions(document.get("define") or {})
         self._variants: dict[str, Plan] = {}
 
-    def select(self, scope: Scope) -> "Plan":
-        """The plan with every variant applied that holds for `model`, `base_url` and `api_key`."""
-        model = scope["model"].lower()
-        for name, texts, when in self._conditions:
-            if (not texts or any(text in model for text in texts)) and truthy(when(scope)):
-                return self.variant(name).select(scope)
-        return self
+    def select(self, model: str, row: Known, base_url: str | None, api_key: str | None) -> tuple["Plan", Known]:
+        """The plan with every variant applied that holds, and the model's facts there. `row` is what the tables say."""
+        facts = self._host_facts.over(row)
+        scope = {"model": model, "facts": facts, "base_url": base_url, "api_key": api_key}
+        for condition in self._conditions:
+            if condition.holds(scope):
+                return self.variant(condition.name).select(model, row, base_url, api_key)
+        return self, facts
 
     def variant(self, name: str) -> "Plan":
+        """This plan with one variant applied, whether it holds or not."""
         if name not in self._variants:
-            self._variants[name] = Plan(apply_variant(self.document, name), self.client)
+            self._variants[name] = Plan(apply_variant(self.document, name), self.client_type)
         return self._variants[name]
 
-    @cached_property
-    def _conditions(self) -> list[tuple[str, list[str], Evaluate]]:
-        compiler = Compiler(self.definitions, dict.fromkeys(("model", "base_url", "api_key")))
-        conditions = []
-        for name, variant in (self.document.get("variants") or {}).items():
-            if variant is None:
-                continue
-            if "model" not in variant and "when" not in variant:
-                raise mark_of(name).error(f"the variant `{name}` needs `model` or `when`")
-            texts = [variant["model"]] if isinstance(variant.get("model"), str) else variant.get("model", [])
-            conditions.append(
-                (name, [text.lower() for text in texts], compiler.condition(variant.get("when", True), mark_of(name)))
-            )
-        return conditions
-
     def variant_names(self) -> list[str]:
-        return [name for name, _, _ in self._conditions]
+        """The variants that may still be applied, in order."""
+        return [condition.name for condition in self._conditions]
+
+    @cached_property
+    def _host_facts(self) -> HostFacts:
+        return HostFacts(self.document.get("models") or {})
+
+    @cached_property
+    def _conditions(self) -> list[Condition]:
+        variants = self.document.get("variants") or {}
+        return [Condition(name, variant, self.definitions) for name, variant in variants.items() if variant is not None]
 
     @cached_property
     def endpoint(self) -> Endpoint:
+        """Where requests go, and where their key comes from."""
         return Endpoint(self.document.get("endpoint") or {}, self.definitions)
 
     @cached_property
     def preparation(self) -> Preparation:
+        """What happens to the conversation before any template."""
         return Preparation(self.document.get("prepare") or {})
 
     @cached_property
     def encoder(self) -> Encoder:
-        return Encoder(self.document, self.definitions, self.client)
+        """What makes the body."""
+        return Encoder(self.document, self.definitions, self.client_type)
 
     @cached_property
     def address(self) -> Address:
+        """What makes the URL and the headers."""
         return Address(self.document["request"], self.definitions)
 
     @cached_property
     def rules(self) -> Rules:
+        """What reads the response."""
         return Rules(self.document["stream"], self.definitions)
 
     @cached_property
     def failures(self) -> Failures:
-        return Failures(self.document["errors"], self.definitions, self.client)
+        """What reads an error."""
+        return Failures(self.document["errors"], self.definitions, self.client_type)
 
     @cached_property
     def listing(self) -> tuple[Address, Template, Template]:
@@ -102,7 +109,9 @@ class Plan:
 
     @cached_property
     def importer(self) -> Importer | None:
+        """What reads a request back; None if the mapping has no `import`."""
         return Importer(self.document["import"], self.definitions) if self.document.get("import") else None
 
     def decoder(self) -> Decoder:
-        return Decoder(self.rules, lambda: self.failures, self.client)
+        """A new decoder, for one answer."""
+        return Decoder(self.rules, lambda: self.failures, self.client_type)

@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from mmsp.engine.loading import catalog
-from mmsp.engine.mapping import ClientType, load_mapping, route
-from mmsp.engine.target import Outgoing, Target
+from mmsp.engine.mapping import ClientType, load_mapping
+from mmsp.engine.outgoing import Outgoing
+from mmsp.engine.routing import route
+from mmsp.engine.target import Target
 from mmsp.errors import InvalidHistoryError, Problem, UnsupportedOperationError
 from mmsp.history.validation import format_of, messages_of, validate
 from mmsp.protocol import jsontext
@@ -133,7 +135,7 @@ def changes_in(outgoing: Outgoing) -> Iterator[Problem]:
     for url, index in outgoing.image_urls.items():
         yield Problem(f"/{index}", f"{url.partition('?')[0]} is downloaded, and sent as bytes")
     for key in outgoing.config:
-        if key != "trace_id" and not outgoing.target.plan.encoder.reads(key):
+        if key != "trace_id" and not outgoing.target.plan.encoder.uses(key):
             yield Problem("", f"the config's `{key}` has no effect here")
 
 

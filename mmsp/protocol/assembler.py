@@ -34,10 +34,10 @@ _WORDS = ("text", "thinking")
 class Assembler:
     """Appends validated events to `events`, which its user empties."""
 
-    def __init__(self, client: str) -> None:
+    def __init__(self, client_type: str) -> None:
         self.events: list[UniEvent] = []
         self.done: list[Fields] = []
-        self._client = client
+        self._client_type = client_type
         self._is_valid = validator_for(UniEvent).is_valid
         self._queue: deque[ArrivingItem] = deque()
         self._latest: dict[Hashable, ArrivingItem] = {}  # by key; under None, the latest item of all
@@ -134,8 +134,8 @@ class Assembler:
         for call in self._queue:
             name, call_id = call.fields["name"], call.fields["tool_call_id"]
             if not name:
-                raise StreamProtocolError(self._client, f"the tool call {call_id} never got a name")
-            raise ToolCallArgumentParseError(self._client, name, call_id, call.joined(), str(call.arguments()))
+                raise StreamProtocolError(self._client_type, f"the tool call {call_id} never got a name")
+            raise ToolCallArgumentParseError(self._client_type, name, call_id, call.joined(), str(call.arguments()))
 
     def arrived(self) -> list[Fields]:
         """The done items, and what has come of the others, less any that is not valid or is half a call."""
@@ -153,7 +153,7 @@ class Assembler:
             "created_at": now(),
         }
         if not self._is_valid(event):
-            raise StreamProtocolError(self._client, f"invalid stop event: {next(faults(event, UniEvent))[1]}")
+            raise StreamProtocolError(self._client_type, f"invalid stop event: {next(faults(event, UniEvent))[1]}")
         return event
 
     def _call_for(self, key: Hashable, fragment: Fields, opens: bool, whole: bool) -> ArrivingItem | None:
@@ -202,7 +202,9 @@ class Assembler:
     def _grow(self, item: ArrivingItem, content: Any) -> None:
         item.size += len(content)
         if item.size > limits.ITEM_BYTES:
-            raise LimitExceededError(self._client, f"an item is larger than the limit of {limits.ITEM_BYTES} bytes")
+            raise LimitExceededError(
+                self._client_type, f"an item is larger than the limit of {limits.ITEM_BYTES} bytes"
+            )
         if type(content) is str and (item.half or not content.isascii()):
             content, item.half = _whole_characters(item.half + content)
             if not content:
@@ -211,7 +213,7 @@ class Assembler:
             item.pieces.append(content)
         elif content.strip():
             name, call_id, text = item.fields["name"], item.fields["tool_call_id"], item.joined() + content
-            raise ToolCallArgumentParseError(self._client, name, call_id, text, "text follows the closed object")
+            raise ToolCallArgumentParseError(self._client_type, name, call_id, text, "text follows the closed object")
 
     def _close(self, item: ArrivingItem) -> None:
         if item.closed:
@@ -275,7 +277,7 @@ class Assembler:
             shown = as_json(item) | {"type": item["type"].replace(".delta", ".done")}
             shown |= {"arguments": {}} if "arguments" in item else {}
             fault = next(message_faults({"role": "assistant", "content_items": [shown]}, strict=True))
-            raise StreamProtocolError(self._client, f"invalid {item['type']}: {fault[1]}")
+            raise StreamProtocolError(self._client_type, f"invalid {item['type']}: {fault[1]}")
         self.events.append(event)
 
 

@@ -28,14 +28,14 @@ def now() -> int:
     return time.time_ns() // 1_000_000
 
 
-def checked_messages(messages: str | Sequence[Any], client: str) -> list[Message]:
+def checked_messages(messages: str | Sequence[Any], client_type: str) -> list[Message]:
     """A string stands for one user message. The only change to the caller's data is a missing `created_at`."""
     if not messages and isinstance(messages, str | list | tuple):
-        raise InvalidMessageError(client, "there is nothing to send: `messages` is empty")
+        raise InvalidMessageError(client_type, "there is nothing to send: `messages` is empty")
     if isinstance(messages, str):
         messages = [{"role": "user", "content_items": [{"type": "text.done", "text": messages}]}]
     if not isinstance(messages, list | tuple):
-        raise InvalidMessageError(client, f"messages must be a string or a list, not {show(messages)}")
+        raise InvalidMessageError(client_type, f"messages must be a string or a list, not {show(messages)}")
     moment = now()
     for message in messages:
         if isinstance(message, dict) and message.get("created_at") is None:
@@ -44,9 +44,9 @@ def checked_messages(messages: str | Sequence[Any], client: str) -> list[Message
         messages = [with_items(message, as_json) for message in normalize_legacy_messages(messages)]
         for index, message in enumerate(messages):
             if not passes(message, UniMessage, strict=False):
-                raise _invalid(message, index, client)
+                raise _invalid(message, index, client_type)
     if (faulty := first_with_bad_arguments(messages)) is not None:
-        raise _invalid(messages[faulty], faulty, client)
+        raise _invalid(messages[faulty], faulty, client_type)
     return list(messages)
 
 
@@ -60,40 +60,42 @@ def first_with_bad_arguments(messages: Sequence[Message]) -> int | None:
     return None
 
 
-def _invalid(message: Any, index: int, client: str) -> InvalidMessageError:
+def _invalid(message: Any, index: int, client_type: str) -> InvalidMessageError:
     if isinstance(message, dict) and "content_items" not in message and ("content" in message or "parts" in message):
         advice = "mmsp.history.convert(messages, source=…) reads that"
         reason = f"it has no `content_items`, and seems to be in a vendor's own format; {advice}"
-        return InvalidMessageError(client, reason, None, index)
+        return InvalidMessageError(client_type, reason, None, index)
     path, sentence = next(message_faults(message, strict=False))
     item = message["content_items"][path[1]] if path[:1] == ("content_items",) and path[1:] else None
     item_type = item.get("type") if isinstance(item, dict) else None
-    return InvalidMessageError(client, f"{jsontext.pointer(path)}: {sentence}" if path else sentence, item_type, index)
+    return InvalidMessageError(
+        client_type, f"{jsontext.pointer(path)}: {sentence}" if path else sentence, item_type, index
+    )
 
 
-def checked_config(config: Mapping[str, Any] | None, client: str) -> Config:
+def checked_config(config: Mapping[str, Any] | None, client_type: str) -> Config:
     """A copy with only the keys that say something."""
     if not config:
         return {}
     if not isinstance(config, Mapping):
-        raise UnsupportedParameterError(client, "config", f"the config must be a dict, not {show(config)}")
+        raise UnsupportedParameterError(client_type, "config", f"the config must be a dict, not {show(config)}")
     given = {key: value for key, value in config.items() if value is not None or key not in UniConfig.__annotations__}
     if not passes(given, UniConfig) or jsontext.find_fault(given, depth=-1):
         path, sentence = next(faults(given, UniConfig))
         reason = f"config{jsontext.pointer(path)}: {sentence}{_config_advice(given, path, sentence)}"
-        raise UnsupportedParameterError(client, str(path[0] if path else "config"), reason)
+        raise UnsupportedParameterError(client_type, str(path[0] if path else "config"), reason)
     said: Config = jsontext.loads(jsontext.dumps(given))  # enums become strings, and tuples lists
     for key in ("system_prompt", "tools", "tts_config", "fast_mode", "trace_id"):
         if not said.get(key):
             said.pop(key, None)
-    _check_tool_choice(said, client)
+    _check_tool_choice(said, client_type)
     if "output_schema" in said:
         try:
             output_validator(said["output_schema"])
         except (ValueError, jsonschema_rs.ReferencingError) as error:
             reason = preview(str(error).partition("\n")[0])
             raise UnsupportedParameterError(
-                client, "output_schema", f"output_schema is not a JSON Schema: {reason}"
+                client_type, "output_schema", f"output_schema is not a JSON Schema: {reason}"
             ) from None
     return said
 
@@ -109,15 +111,15 @@ def _config_advice(config: Config, path: jsontext.Path, sentence: str) -> str:
     return ""
 
 
-def _check_tool_choice(config: Config, client: str) -> None:
+def _check_tool_choice(config: Config, client_type: str) -> None:
     choice, names = config.get("tool_choice"), [tool["name"] for tool in config.get("tools", ())]
     if choice in ("auto", "none") and not names:
         del config["tool_choice"]
     elif choice and not names:
-        raise UnsupportedParameterError(client, "tool_choice", "tool_choice forces a call, but there are no tools")
+        raise UnsupportedParameterError(client_type, "tool_choice", "tool_choice forces a call, but there are no tools")
     elif isinstance(choice, list) and (unknown := [name for name in choice if name not in names]):
         raise UnsupportedParameterError(
-            client, "tool_choice", f"tool_choice names `{unknown[0]}`, which is not in tools"
+            client_type, "tool_choice", f"tool_choice names `{unknown[0]}`, which is not in tools"
         )
 
 

@@ -12,7 +12,7 @@ def answer_text(message: UniMessage) -> str:
     return "".join(item["text"] for item in message["content_items"] if item["type"] == "text.done")
 
 
-def parse_output(message: UniMessage, schema: Any, client: str) -> Any:
+def parse_output(message: UniMessage, schema: Any, client_type: str) -> Any:
     # A model that marks phases comments in one and answers in the last.
     texts = [
         (item.get("fidelity", {}).get("phase"), item["text"])
@@ -21,16 +21,18 @@ def parse_output(message: UniMessage, schema: Any, client: str) -> Any:
     ]
     text = "".join(text for phase, text in texts if phase == texts[-1][0])
     if schema is None:
-        raise OutputSchemaError(client, text, "the config has no output_schema")
+        raise OutputSchemaError(client_type, text, "the config has no output_schema")
     if (reason := message.get("finish_reason")) != "stop":  # a number that is cut off still parses
-        raise OutputSchemaError(client, text, f"there is no whole output: the finish reason is {reason}")
+        raise OutputSchemaError(client_type, text, f"there is no whole output: the finish reason is {reason}")
     try:
         value = jsontext.loads(text)
         if fault := jsontext.find_fault(value):
             raise ValueError(fault[1])
     except (ValueError, RecursionError) as error:
-        raise OutputSchemaError(client, text, f"the answer is not JSON ({error}): {preview(text)}") from None
+        raise OutputSchemaError(client_type, text, f"the answer is not JSON ({error}): {preview(text)}") from None
     for problem in output_validator(schema).iter_errors(value):
         place = jsontext.pointer(problem.instance_path) or "its root"
-        raise OutputSchemaError(client, text, f"the answer breaks output_schema at {place}: {preview(problem.message)}")
+        raise OutputSchemaError(
+            client_type, text, f"the answer breaks output_schema at {place}: {preview(problem.message)}"
+        )
     return value

@@ -64,10 +64,12 @@ def says_something(item: Any) -> bool:
     return item["type"] not in THINKING and (item["type"] != "text.done" or item["text"] != "")
 
 
-def check_turns(messages: Sequence[Any], client: str) -> Pairing:
+def check_turns(messages: Sequence[Any], client_type: str) -> Pairing:
     pairing = pair_calls(messages)
     for kind, index, position in pairing.breaks:
         item = messages[index]["content_items"][position]
         fault = "has no result in the user messages after it" if kind == "unanswered" else "answers no open call"
-        raise InvalidMessageError(client, f"`{item['tool_call_id']}` {fault}; {REPAIR_ADVICE}", item["type"], index)
+        raise InvalidMessageError(
+            client_type, f"`{item['tool_call_id']}` {fault}; {REPAIR_ADVICE}", item["type"], index
+        )
     return pairing

@@ -6,8 +6,8 @@ from typing import Any
 
 from mmsp import errors
 from mmsp.abort_signal import AbortSignal
+from mmsp.engine.outgoing import Outgoing
 from mmsp.engine.response.decoder import Decoder
-from mmsp.engine.target import Outgoing
 from mmsp.history import trace
 from mmsp.transport.connection import Connection, log
 from mmsp.transport.download import DownloadError, download

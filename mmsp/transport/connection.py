@@ -13,8 +13,9 @@ import httpx
 
 from mmsp import errors
 from mmsp.engine.language.builders import Scope
-from mmsp.engine.mapping import ClientType, Mapping, route
+from mmsp.engine.mapping import ClientType, Mapping
 from mmsp.engine.request.address import Address
+from mmsp.engine.routing import route
 from mmsp.engine.target import Target
 from mmsp.protocol import limits
 from mmsp.transport.drivers import Driver, HttpClient, LostError

@@ -54,7 +54,7 @@ def _require(target: Target, module: str, extra: str) -> None:
         import_module(module)
     except ImportError:
         reason = f"signing in needs the `{extra}` extra: install mmsp[{extra}]"
-        raise UnsupportedOperationError(target.plan.client, "sign_in", reason) from None
+        raise UnsupportedOperationError(target.plan.client_type, "sign_in", reason) from None
 
 
 def _settings(*prefixes: str) -> frozenset[tuple[str, str]]:
@@ -115,7 +115,7 @@ def _token(target: Target, account: str | None, scope: str | None) -> tuple[str,
     _require(target, "google.oauth2.service_account", "google")
     from google.auth.exceptions import DefaultCredentialsError, RefreshError, TransportError
 
-    client = target.plan.client
+    client = target.plan.client_type
     try:
         with _finding:
             credentials, project, renewing = _token_source(account, scope, _settings("GOOGLE_", "CLOUDSDK_"))

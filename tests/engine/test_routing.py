@@ -4,7 +4,7 @@ import pytest
 
 import mmsp
 from mmsp.engine.loading import catalog
-from mmsp.engine.mapping import route
+from mmsp.engine.routing import route
 from tests.support.builders import chat_answer
 
 

@@ -7,6 +7,7 @@ These run for every event and every message, where a Python call is most of the 
 from collections.abc import Callable
 from typing import Any
 
+from mmsp.engine.language.expressions import walker
 from mmsp.engine.language.functions import as_text
 
 Scope = dict[str, Any]
@@ -16,37 +17,23 @@ Placed = tuple[str, Any, Any, Any]
 
 
 def nothing(scope: Scope) -> None:
-    return None
+    """The template `null`."""
 
 
-def root(name: str) -> Template:
-    return lambda scope: scope.get(name)
-
-
-def field(root: str, name: str) -> Template:
-    def read(scope: Scope) -> Any:
-        return parent.get(name) if isinstance(parent := scope.get(root), dict) else None
-
-    read.field = root, name  # type: ignore[attr-defined]
+def path(steps: list[str | int]) -> Template:
+    """An expression that is nothing but a path."""
+    read = walker(steps)
+    if len(steps) == 2 and isinstance(steps[1], str):
+        read.field = steps  # type: ignore[attr-defined]
     return read
 
 
-def inner_field(root: str, outer: str, name: str) -> Template:
-    def read(scope: Scope) -> Any:
-        if isinstance(parent := scope.get(root), dict) and isinstance(parent := parent.get(outer), dict):
-            return parent.get(name)
-        return None
-
-    read.inner_field = root, outer, name  # type: ignore[attr-defined]
-    return read
-
-
-def _field_of(template: Template) -> tuple[str, str] | None:
+def _field_of(template: Template) -> list[str] | None:
     return getattr(template, "field", None)
 
 
 def mapping(start: dict[str, Any], computed: dict[str, Template]) -> Template:
-    """`start` has the constants, and a place for each computed value, so that keys keep the order of the file."""
+    """A map. `start` has the constants, and a place for each computed value, so that keys keep the file's order."""
     fields = [(key, *found) for key, template in computed.items() if (found := _field_of(template))]
     others = [(key, template) for key, template in computed.items() if not _field_of(template)]
 
@@ -81,7 +68,7 @@ def mapping(start: dict[str, Any], computed: dict[str, Template]) -> Template:
 
 
 def sequence(members: list[tuple[Template, bool]]) -> Template:
-    """Each member comes with whether a list that it gives is spliced in."""
+    """A list. Each member comes with whether a list that it gives is spliced in."""
 
     def build(scope: Scope) -> Any:
         result: list[Any] = []
@@ -96,7 +83,8 @@ def sequence(members: list[tuple[Template, bool]]) -> Template:
     return build
 
 
-def choice(test: Template, then: Template, otherwise: Template) -> Template:
+def choice(test: Template, then: Template, otherwise: Template = nothing) -> Template:
+    """`$if` and `$when`."""
     has_else = otherwise is not nothing
 
     def choose(scope: Scope) -> Any:
@@ -111,25 +99,22 @@ def choice(test: Template, then: Template, otherwise: Template) -> Template:
             return then(scope)
         return otherwise(scope) if has_else else None
 
-    def choose_by_inner_field(scope: Scope) -> Any:
-        if (
-            isinstance(parent := scope.get(root), dict)
-            and isinstance(parent := parent.get(outer), dict)
-            and ((value := parent.get(name)) or (value == 0 and value is not False))
-        ):
-            return then(scope)
-        return otherwise(scope) if has_else else None
-
     if found := _field_of(test):
         root, name = found
         return choose_by_field
-    if found := getattr(test, "inner_field", None):
-        root, outer, name = found
-        return choose_by_inner_field
     return choose
 
 
+def first_case(cases: list[tuple[Template, Template]], otherwise: Template) -> Template:
+    """`$cases`, each a condition and its template."""
+    for test, then in reversed(cases):
+        otherwise = choice(test, then, otherwise)
+    return otherwise
+
+
 def match(subject: Template, cases: dict[str | None, Template], otherwise: Template) -> Template:
+    """`$match`."""
+
     def choose(scope: Scope) -> Any:
         if type(value := subject(scope)) is not str:
             value = None if isinstance(value, list | dict) else as_text(value)
@@ -139,11 +124,14 @@ def match(subject: Template, cases: dict[str | None, Template], otherwise: Templ
 
 
 def loop(name: str, members: Template, body: Template) -> Template:
+    """`$each`."""
+
     def each(scope: Scope) -> Any:
         if (values := members(scope)) is None:
             return None
         inner, result = scope.copy(), []
-        for inner[name] in values if isinstance(values, (list, tuple)) else (values,):
+        for member in values if isinstance(values, (list, tuple)) else (values,):
+            inner[name] = member
             if isinstance(value := body(inner), list):
                 result += value
             elif value is not None:
@@ -153,13 +141,25 @@ def loop(name: str, members: Template, body: Template) -> Template:
     return each
 
 
+def let(values: dict[str, Template], body: Template) -> Template:
+    """`$let`: each value sees those before it."""
+
+    def bind(scope: Scope) -> Any:
+        inner = scope.copy()
+        for name, value in values.items():
+            inner[name] = value(inner)
+        return body(inner)
+
+    return bind
+
+
 def call(body: Template, arguments: dict[str, Template]) -> Template:
+    """`$use`: every argument is computed in the caller's scope."""
     if not arguments:
         return body
     return lambda scope: body(scope | {name: argument(scope) for name, argument in arguments.items()})
 
 
 def slot(name: str, part: Template, group: Template, last: Template) -> Template:
-    if group is nothing and last is nothing:
-        return lambda scope: None if (value := part(scope)) is None else (name, value, None, None)
+    """`$slot`."""
     return lambda scope: None if (value := part(scope)) is None else (name, value, group(scope), last(scope))

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from jmespath.functions import Functions
 
@@ -20,18 +20,19 @@ def truthy(value: Any) -> bool:
     return bool(value) or (value == 0 and value is not False)
 
 
-def compile_node(node: Node) -> Evaluate:
+def compile_node(node: Node, functions: dict[str, Callable[..., Any]] = FUNCTIONS) -> Evaluate:
+    """A function of the current value. `functions` may be called beside JMESPath's own."""
     if (steps := path_steps(node)) is not None:
-        return _path(steps)
+        return walker(steps)
     kind, value = node["type"], node.get("value")
     if kind == "literal":
         return lambda _: value
     if kind == "slice":
         cut = slice(*node["children"])
         return lambda current: current[cut] if isinstance(current, list) else None
-    children = [compile_node(child) for child in node["children"]]
+    children = [compile_node(child, functions) for child in node["children"]]
     if kind == "function_expression":
-        return _call(node["value"], children)
+        return _call(node["value"], children, functions)
     if kind == "comparator":
         return _comparison(node["value"], *children)
     if kind == "multi_select_dict":
@@ -56,7 +57,9 @@ def path_steps(node: Node) -> list[str | int] | None:
     return steps
 
 
-def _path(steps: list[str | int]) -> Evaluate:
+def walker(steps: list[str | int]) -> Evaluate:
+    """A function that follows these fields and indexes."""
+
     def walk(current: Any) -> Any:
         for step in steps:
             if isinstance(current, dict):
@@ -70,6 +73,11 @@ def _path(steps: list[str | int]) -> Evaluate:
     def two_fields(current: Any) -> Any:
         return parent.get(b) if isinstance(current, dict) and isinstance(parent := current.get(a), dict) else None
 
+    def three_fields(current: Any) -> Any:
+        if isinstance(current, dict) and isinstance(parent := current.get(a), dict):
+            return parent.get(c) if isinstance(parent := parent.get(b), dict) else None
+        return None
+
     def first_member(current: Any) -> Any:
         if isinstance(current, dict) and isinstance(parent := current.get(a), dict):
             return members[0] if isinstance(members := parent.get(b), list) and members else None
@@ -80,6 +88,8 @@ def _path(steps: list[str | int]) -> Evaluate:
             return lambda current: current.get(a) if isinstance(current, dict) else None
         case [str(a), str(b)]:
             return two_fields
+        case [str(a), str(b), str(c)]:
+            return three_fields
         case [str(a), str(b), 0]:
             return first_member
     return walk
@@ -140,17 +150,29 @@ def _list(*members: Evaluate) -> Evaluate:
     return lambda current: None if current is None else [member(current) for member in members]
 
 
-class _Reference(NamedTuple):
-    """`&expression`, in the form that jmespath's `sort_by`, `map` and the like call."""
-
-    expression: Evaluate
-
-    @staticmethod
-    def visit(expression: Evaluate, value: Any) -> Any:
-        return expression(value)
+def _map(expression: Evaluate, members: Any) -> list[Any]:
+    if not isinstance(members, list):
+        raise TypeError("this takes a list")
+    return [expression(member) for member in members]
 
 
-_Reference.__name__ = "_Expression"  # jmespath knows an argument's type by its class name
+def _by_key(choose: Callable[..., Any], if_empty: Any) -> Callable[[Any, Evaluate], Any]:
+    def function(members: Any, key: Evaluate) -> Any:
+        kinds = {type(each) for each in _map(key, members)}
+        if not (kinds <= {int, float} or kinds == {str}):
+            raise TypeError("the keys must be all numbers or all texts")
+        return choose(members, key=key) if members else if_empty
+
+    return function
+
+
+# jmespath's own versions of these take a syntax tree, where we have a closure.
+_TAKING_EXPRESSIONS: dict[str, Callable[..., Any]] = {
+    "map": _map,
+    "sort_by": _by_key(sorted, []),
+    "min_by": _by_key(min, None),
+    "max_by": _by_key(max, None),
+}
 
 _COMBINATORS: dict[str, Callable[..., Evaluate]] = {
     "subexpression": _chain,
@@ -165,7 +187,7 @@ _COMBINATORS: dict[str, Callable[..., Evaluate]] = {
     "and_expression": _and,
     "not_expression": _not,
     "multi_select_list": _list,
-    "expref": lambda inner: lambda _: _Reference(inner),
+    "expref": lambda inner: lambda _: inner,
 }
 
 
@@ -183,7 +205,7 @@ def _comparison(name: str, left: Evaluate, right: Evaluate) -> Evaluate:
     return {"eq": equal, "ne": lambda current: not equal(current)}.get(name, ordered)
 
 
-def _call(name: str, arguments: list[Evaluate]) -> Evaluate:
+def _call(name: str, arguments: list[Evaluate], functions: dict[str, Callable[..., Any]]) -> Evaluate:
     def not_null(current: Any) -> Any:
         for argument in arguments:
             if (value := argument(current)) is not None:
@@ -192,7 +214,7 @@ def _call(name: str, arguments: list[Evaluate]) -> Evaluate:
 
     if name == "not_null":  # on the path of every event, where jmespath's type checks would show
         return not_null
-    if (function := FUNCTIONS.get(name)) and len(arguments) == 1:
+    if (function := functions.get(name) or _TAKING_EXPRESSIONS.get(name)) and len(arguments) == 1:
         (only,) = arguments
         return lambda current: function(only(current))
     if function:

@@ -7,9 +7,11 @@ import base64
 import re
 import struct
 from collections.abc import Callable
+from itertools import zip_longest
 from typing import Any, TypeVar
 
 from mmsp.engine.language.images import dimensions
+from mmsp.engine.language.patterns import portable
 from mmsp.protocol import jsontext
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -22,11 +24,14 @@ class UnreadableError(Exception):
 
 
 def _function(function: F) -> F:
-    FUNCTIONS[function.__name__] = function
+    FUNCTIONS[function.__name__.removesuffix("_")] = function
     return function
 
 
 def as_text(value: Any) -> str:
+    """A text as it is, and any other value as JSON. A whole number has no fraction: JSON cannot tell 1.0 from 1."""
+    if type(value) is float and value.is_integer():
+        value = int(value)
     return value if isinstance(value, str) else jsontext.dumps(value).decode()
 
 
@@ -49,15 +54,39 @@ def split(text: Any, separator: str) -> list[str] | None:
 
 
 @_function
-def woven(text: Any, blocks: Any, repeated: list[Any]) -> list[Any]:
-    """The blocks, in order, with the pieces of the text that lie around them. `repeated` has each block's own piece."""
-    rest, result = text if isinstance(text, str) else "", list[Any]()
-    for block, piece in zip(blocks or (), repeated, strict=True):
+def text_between(text: Any, pieces: list[Any]) -> list[str]:
+    """What lies before each of the pieces in the text, and then what lies after the last. Each piece is looked for
+    after the one before it; one that is not found, or is empty, has `""` before it. Null counts as `""`."""
+    rest, between = text if isinstance(text, str) else "", []
+    for piece in pieces:
+        before = ""
         if isinstance(piece, str) and piece and piece in rest:
             before, _, rest = rest.partition(piece)
-            result.append(before)
-        result.append(block)
-    return [member for member in (*result, rest) if member != ""]
+        between.append(before)
+    return [*between, rest]
+
+
+@_function
+def sections(text: Any, labels: list[str]) -> list[dict[str, Any]] | None:
+    """The text cut into `{label, text}`, each text trimmed. A line that starts with one of the labels and a colon
+    begins a section. Any text before the first is a section whose label is null."""
+    if not isinstance(text, str):
+        return None
+    found: list[tuple[str | None, list[str]]] = [(None, [])]
+    for line in text.split("\n"):
+        label, colon, rest = line.partition(":")
+        if colon and label.strip() in labels:
+            found.append((label.strip(), [rest]))
+        else:
+            found[-1][1].append(line)
+    cut = [{"label": label, "text": "\n".join(lines).strip()} for label, lines in found]
+    return cut if cut[0]["text"] else cut[1:]
+
+
+@_function
+def zip_(first: Any, second: Any) -> list[list[Any]]:
+    """The members of two lists in pairs. The shorter list is filled up with null, and null counts as an empty list."""
+    return [list(pair) for pair in zip_longest(first or (), second or ())]
 
 
 @_function
@@ -69,13 +98,13 @@ def upper(text: Any) -> str | None:
 @_function
 def matches(text: Any, pattern: str) -> bool:
     """Whether the regular expression is found anywhere in the text, ignoring case. False for null."""
-    return isinstance(text, str) and re.search(pattern, text, re.IGNORECASE) is not None
+    return isinstance(text, str) and portable(pattern, re.IGNORECASE).search(text) is not None
 
 
 @_function
 def capture(text: Any, pattern: str) -> str | None:
     """What the regular expression's first group matches in the text."""
-    match = re.search(pattern, text) if isinstance(text, str) else None
+    match = portable(pattern).search(text) if isinstance(text, str) else None
     return match[1] if match else None
 
 
@@ -148,7 +177,7 @@ def to_json(value: Any) -> str | None:
 def from_json(text: Any) -> Any:
     """The value of a JSON text; null if it is not JSON."""
     try:
-        return jsontext.loads(text) if isinstance(text, str) else None
+        return jsontext.loads(str(text)) if isinstance(text, str) else None
     except ValueError:
         return None
 
@@ -227,8 +256,9 @@ def from_data_uri(url: Any) -> dict[str, str] | None:
 
 
 @_function
-def image_patches(url: Any, patch: int, longest_side: int) -> int | None:
-    """How many square patches cover a PNG, JPEG, GIF or WebP data URI, scaled down to fit `longest_side`."""
+def image_size(url: Any, longest_side: int) -> dict[str, int] | None:
+    """The `{width, height}` of a PNG, JPEG, GIF or WebP data URI, scaled down to fit `longest_side`. Null for a URL,
+    and for any other data."""
     try:
         size = dimensions(base64.b64decode(url.partition(";base64,")[2]))
     except (ValueError, AttributeError):
@@ -236,24 +266,5 @@ def image_patches(url: Any, patch: int, longest_side: int) -> int | None:
     if size is None:
         return None
     scale = min(1, longest_side / max(*size, 1))
-    across, down = (-(-max(1, round(side * scale)) // patch) for side in size)
-    return across * down
-
-
-@_function
-def script_turns(script: Any, speakers: list[str]) -> list[dict[str, str]] | None:
-    """A script as a list of `{speaker, text}`. A line that starts with `Name:` begins a turn; others continue it."""
-    if not isinstance(script, str):
-        return None
-    turns: list[tuple[str, list[str]]] = []
-    for line in script.split("\n"):
-        label, colon, rest = line.partition(":")
-        if colon and label.strip() in speakers:
-            turns.append((label.strip(), [rest]))
-        elif turns:
-            turns[-1][1].append(line)
-        elif line.strip():
-            raise UnreadableError(f"the script must start with a speaker's name and a colon: {', '.join(speakers)}")
-    if not turns:
-        raise UnreadableError("the script is blank")
-    return [{"speaker": speaker, "text": "\n".join(lines).strip()} for speaker, lines in turns]
+    width, height = (max(1, int(side * scale + 0.5)) for side in size)
+    return {"width": width, "height": height}

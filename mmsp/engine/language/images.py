@@ -7,6 +7,7 @@ _JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 
 def dimensions(data: bytes) -> tuple[int, int] | None:
+    """Width and height in pixels; None unless the data is a PNG, JPEG, GIF or WebP with a whole header."""
     with suppress(struct.error):
         if data.startswith(b"\x89PNG"):
             return struct.unpack_from(">II", data, 16)

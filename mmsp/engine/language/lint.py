@@ -15,7 +15,8 @@ from jmespath.exceptions import JMESPathError
 from jmespath.lexer import Lexer
 
 from mmsp.engine.language.expressions import BUILT_IN, Node, path_steps
-from mmsp.engine.language.functions import FUNCTIONS
+from mmsp.engine.language.patterns import pattern_at
+from mmsp.engine.language.retired_functions import functions_of
 from mmsp.engine.language.source import Mark
 from mmsp.protocol.problems import suggestion
 from mmsp.types import Fidelity
@@ -39,7 +40,8 @@ def shape_of(hint: Any) -> Shape:
         if maps := [shape for shape in shapes if isinstance(shape, dict)]:
             return {name: field for shape in maps for name, field in shape.items()}
         words = [shape for shape in shapes if isinstance(shape, frozenset)]
-        return None if any(isinstance(shape, list) for shape in shapes) else words[0] if words else SCALAR
+        is_open = any(shape is None or isinstance(shape, list) for shape in shapes)
+        return None if is_open else frozenset().union(*words) if words else SCALAR
     if origin is Literal:
         return frozenset(arguments)
     if is_typeddict(hint):
@@ -49,6 +51,7 @@ def shape_of(hint: Any) -> Shape:
 
 
 def parse(text: str, mark: Mark) -> Node:
+    """The syntax tree of an expression."""
     try:
         tree = cast(Node, jmespath.compile(text).parsed)
     except (JMESPathError, RecursionError) as error:
@@ -97,17 +100,19 @@ def check_literal(text: str, roots: dict[str, Shape], mark: Mark) -> None:
 
 
 def check_case(case: str, subject: Shape, mark: Mark) -> None:
-    if isinstance(subject, frozenset) and case not in subject and case != "null":
+    """Refuse a case of `$match` that its subject can never be."""
+    if isinstance(subject, frozenset) and case not in subject and case not in ("null", "true", "false"):
         raise mark.error(f"the value is never `{case}`{suggestion(case, sorted(subject))}")
 
 
 class Linter:
-    """Follows one expression. `is_condition` says that only its truth matters."""
+    """Follows one expression. `is_condition` says that only its truth matters, and `hidden` roots may not be read."""
 
-    def __init__(self, roots: dict[str, Shape], mark: Mark, is_condition: bool) -> None:
-        self._roots, self._mark, self._is_condition = roots, mark, is_condition
+    def __init__(self, roots: dict[str, Shape], mark: Mark, is_condition: bool, hidden: frozenset[str]) -> None:
+        self._roots, self._mark, self._is_condition, self._hidden = roots, mark, is_condition, hidden
 
     def follow(self, node: Node, current: Shape) -> Shape:
+        """The shape of the node's value, given the shape of the current one."""
         kind, children = node["type"], node["children"]
         if kind == "field":
             return self._field(node["value"], current)
@@ -124,7 +129,7 @@ class Linter:
         if kind in ("projection", "filter_projection", "value_projection"):
             member = _member(self.follow(children[0], current))
             for condition in children[2:]:
-                Linter(self._roots, self._mark, is_condition=True).follow(condition, member)
+                Linter(self._roots, self._mark, True, self._hidden).follow(condition, member)
             return [self.follow(children[1], member)]
         if kind == "flatten":
             member = _member(self.follow(children[0], current))
@@ -141,6 +146,8 @@ class Linter:
     def _field(self, name: str, current: Shape) -> Shape:
         if current is None:
             return None
+        if current is self._roots and name in self._hidden:
+            raise self._mark.error(f"`{name}` is a name of the caller's; to read it here, declare `$params: [{name}]`")
         if current is self._roots and name not in current:
             advice = f"; for the value write `{name}`, in backticks" if name in ("true", "false", "null") else ""
             raise self._mark.error(f"`{name}` is not a root here{advice or suggestion(name, current)}")
@@ -152,9 +159,9 @@ class Linter:
         return current[name]
 
     def _function(self, name: str, arguments: list[Node]) -> None:
-        built_in = BUILT_IN.FUNCTION_TABLE
-        if name in FUNCTIONS:
-            signature = inspect.signature(FUNCTIONS[name])
+        functions, built_in = functions_of(self._mark.language), BUILT_IN.FUNCTION_TABLE
+        if name in functions:
+            signature = inspect.signature(functions[name])
             try:
                 signature.bind(*arguments)
             except TypeError:
@@ -166,17 +173,10 @@ class Linter:
             if len(arguments) < len(wanted) or (len(arguments) > len(wanted) and not wanted[-1].get("variadic")):
                 raise self._mark.error(f"`{name}` takes {len(wanted)} argument(s), not {len(arguments)}")
         else:
-            raise self._mark.error(f"`{name}` is not a function{suggestion(name, [*FUNCTIONS, *built_in])}")
-        if name == "matches" and arguments[1]["type"] == "literal":
-            regex(arguments[1]["value"], self._mark)
+            raise self._mark.error(f"`{name}` is not a function{suggestion(name, [*functions, *built_in])}")
+        if name in ("matches", "capture") and arguments[1]["type"] == "literal":
+            pattern_at(arguments[1]["value"], self._mark)
 
 
 def _member(shape: Shape) -> Shape:
     return shape[0] if isinstance(shape, list) else None
-
-
-def regex(pattern: str, mark: Mark) -> re.Pattern[str]:
-    try:
-        return re.compile(pattern)
-    except (re.error, TypeError, OverflowError, RecursionError) as error:
-        raise mark.error(f"`{pattern}` is not a regular expression: {error}") from None

@@ -7,6 +7,7 @@ dates are text), refuses duplicate keys and tags, and meets the limits before an
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,14 +22,34 @@ _FLOAT = re.compile(r"-?(([0-9]*\.[0-9]+|[0-9]+\.)([eE][-+]?[0-9]{1,2})?|[0-9]+[
 _QUOTE_IT = "; an expression needs quotes if it has `: `, or if it is inside {…} or […] and has a comma or a bracket"
 
 
+LANGUAGE = 2
+"""The newest version of the mapping language. A file that states no version is in language 1."""
+
+
+@dataclass
+class _Origin:
+    """What all the marks of one file share."""
+
+    text: bytes = b""
+    language: int = 1
+
+
 class Mark(NamedTuple):
+    """A place in a mapping's file."""
+
     file: str
     line: int = 0
     column: int = 0
-    source: bytes = b""
+    origin: _Origin = _Origin()
+
+    @property
+    def language(self) -> int:
+        """The version of the language that this file is written in."""
+        return self.origin.language
 
     def error(self, message: str) -> MappingError:
-        lines = self.source.splitlines()[self.line - 1 : self.line]
+        """A mistake at this place, with the line shown."""
+        lines = self.origin.text.splitlines()[self.line - 1 : self.line]
         shown = lines[0].decode("utf-8-sig", "replace") if self.line and lines and len(lines[0]) < 400 else ""
         return MappingError(message, self.file, self.line, self.column, shown if shown.isprintable() else "")
 
@@ -40,6 +61,7 @@ class Text(str):
 
 
 def marked(text: str, mark: Mark) -> Text:
+    """The text, remembering that place."""
     result = Text(text)
     result.mark = mark
     return result
@@ -56,6 +78,7 @@ def mark_of(node: Any) -> Mark:
 
 
 def key_of(node: dict[str, Any], name: str) -> Text:
+    """The map's own key of that name, which knows where it was written."""
     return next(key for key in node if key == name)  # type: ignore[return-value]
 
 
@@ -65,6 +88,7 @@ def is_dollar(text: str) -> bool:
 
 
 def plain(node: Any) -> Any:
+    """A copy without marks."""
     if isinstance(node, dict):
         return {str(key): plain(value) for key, value in node.items()}
     if isinstance(node, list):
@@ -74,7 +98,7 @@ def plain(node: Any) -> Any:
 
 def from_dict(node: Any, file: str) -> Any:
     """Copy a mapping that a program made, under the limits of one read from a file."""
-    mark, budget = Mark(file), iter(range(limits.MAPPING_NODES))
+    mark, budget = Mark(file, origin=_Origin()), iter(range(limits.MAPPING_NODES))
 
     def copy(node: Any, depth: int) -> Any:
         if depth > limits.MAPPING_DEPTH or next(budget, None) is None:
@@ -92,10 +116,20 @@ def from_dict(node: Any, file: str) -> Any:
             raise mark.error(f"{type(node).__name__} is not JSON")
         return marked(node, mark)
 
-    return copy(node, 0)
+    return _with_language(copy(node, 0), mark)
+
+
+def _with_language(document: Any, file: Mark) -> Any:
+    if isinstance(document, dict) and "language" in document:
+        if (language := document["language"]) not in range(1, LANGUAGE + 1):
+            reason = f"this version of mmsp reads the languages 1 to {LANGUAGE}; a newer file needs a newer mmsp"
+            raise key_of(document, "language").mark.error(reason)
+        file.origin.language = language
+    return document
 
 
 def read(path: Path) -> Any:
+    """The YAML of a file, with marks."""
     try:
         with path.open("rb") as file:
             data = file.read(limits.MAPPING_BYTES + 1)
@@ -107,12 +141,14 @@ def read(path: Path) -> Any:
 
 
 def parse(data: bytes, file: str) -> Any:
+    """The value of a YAML document, with marks that name `file`."""
+    whole = Mark(file, origin=_Origin(data))
     events = yaml.parse(io.BytesIO(data), Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     try:
-        return _Builder(events, Mark(file, source=data)).document()
+        return _with_language(_Builder(events, whole).document(), whole)
     except yaml.MarkedYAMLError as error:
         place = error.problem_mark
-        mark = Mark(file, place.line + 1, place.column + 1, data) if place else Mark(file)
+        mark = Mark(file, place.line + 1, place.column + 1, whole.origin) if place else Mark(file)
         line = b"".join(data.splitlines()[mark.line - 1 : mark.line])
         advice = _QUOTE_IT if b"$" in line else ""
         if "block" in (error.context or "") or b":" not in line[: mark.column - 1]:
@@ -125,12 +161,15 @@ def parse(data: bytes, file: str) -> Any:
 
 
 class _Builder:
+    """Builds one document from the parser's events."""
+
     def __init__(self, events: Iterator[Any], file: Mark) -> None:
         self._events, self._file = events, file
         self._anchors: dict[str, tuple[Any, int, int]] = {}  # the value, its size and its depth
         self._size = self._deepest = 0
 
     def document(self) -> Any:
+        """The file's one value."""
         values = []
         for event in self._events:
             if isinstance(event, yaml.DocumentStartEvent):
@@ -140,7 +179,7 @@ class _Builder:
         return values[0] if values else None
 
     def _mark(self, event: Any) -> Mark:
-        return Mark(self._file.file, event.start_mark.line + 1, event.start_mark.column + 1, self._file.source)
+        return Mark(self._file.file, event.start_mark.line + 1, event.start_mark.column + 1, self._file.origin)
 
     def _value(self, event: Any, depth: int) -> Any:
         if isinstance(event, yaml.AliasEvent):

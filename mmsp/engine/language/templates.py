@@ -1,22 +1,28 @@
 """Compile templates: the structure is YAML, the leaves are JMESPath, and what comes out as null is left out.
 
-`language.OPERATORS` describes each operator, and `builders` has what they compile to.
+`docs/mapping-reference.md` specifies each operator, and `builders` has the closures that they compile to.
 """
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from mmsp.engine.language import builders
 from mmsp.engine.language.builders import Scope, Template
 from mmsp.engine.language.expressions import Evaluate, compile_node, path_steps
-from mmsp.engine.language.functions import FUNCTIONS, UnreadableError
+from mmsp.engine.language.functions import FUNCTIONS, UnreadableError, as_text, from_json
 from mmsp.engine.language.lint import Linter, Shape, check_case, check_literal, parse
+from mmsp.engine.language.reads import Reads
+from mmsp.engine.language.retired_functions import functions_of
 from mmsp.engine.language.source import Mark, is_dollar, key_of, mark_of, plain
 from mmsp.errors import MMSPError
 from mmsp.protocol import limits
 from mmsp.protocol.problems import suggestion
+
+_DEEPEST_USE = 16
+# These stand beside any other keys of a map, and govern the rest of it.
+_PREFIXES = ("$when", "$let")
 
 
 class RefusedError(Exception):
@@ -30,26 +36,34 @@ class Definitions:
     templates: dict[str, Any]
     slots: dict[str, Mark] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)
-    expressions: list[str] = field(default_factory=list)
     nodes: int = 0
 
 
 @dataclass(frozen=True)
 class Compiler:
+    """Turns the templates of one section into functions of a scope, and reports the mistakes in them."""
+
     definitions: Definitions
     roots: dict[str, Shape]
+    """Every name in the scope."""
     allowed: frozenset[str] = frozenset()
     """Which of `$refuse` and `$slot` this section may use."""
     escape: Callable[[Any], Any] | None = None
     """Applied to the value of every expression that ends up in the result."""
     check_result: Callable[[dict[str, Any]], None] | None = None
     """Given each map that is itself a result of the template, rather than a member of one."""
+    reads: Reads = field(default_factory=Reads)
+    """Collects what the compiled expressions read."""
+    _bound: frozenset[str] = frozenset()  # the names that `$each`, `$let` and `$use` have added to the section's roots
+    _hidden: frozenset[str] = frozenset()  # those of them that this definition has not declared
     _inside: tuple[str, ...] = ()
 
     def with_roots(self, **roots: Shape) -> "Compiler":
+        """A compiler for a part of the section that has further roots."""
         return replace(self, roots=self.roots | roots)
 
     def template(self, node: Any) -> Template:
+        """Compile any YAML value."""
         self.definitions.nodes += 1
         if self.definitions.nodes > limits.MAPPING_NODES:
             raise mark_of(node).error(f"past the limit of {limits.MAPPING_NODES} values, `$use` written out")
@@ -63,40 +77,30 @@ class Compiler:
             value = self._constant(node)
             return lambda _: value
         if isinstance(node, str):
-            evaluate, escape = self.expression(node)[0], self.escape
+            evaluate, escape = self._expression(node)[0], self.escape
             return (lambda scope: escape(evaluate(scope))) if escape else evaluate
         return self._map(node) if isinstance(node, dict) else self._list(node)
 
     def condition(self, node: Any, mark: Mark) -> Evaluate:
+        """Compile an expression of which only the truth matters."""
         return self._operand(node, mark, is_condition=True)[0]
 
-    def expression(self, text: str, is_condition: bool = False) -> tuple[Evaluate, Shape]:
+    def _binding(self, names: dict[str, Shape]) -> "Compiler":
+        return replace(self, roots=self.roots | names, _bound=self._bound | {*names}, _hidden=self._hidden - {*names})
+
+    def _value(self, node: Any) -> Template:
+        """Compile what is bound to a name, and so is not yet part of the result."""
+        return replace(self, check_result=None, escape=None).template(node)
+
+    def _expression(self, text: str, is_condition: bool = False) -> tuple[Evaluate, Shape]:
         mark, source = mark_of(text), str(text).removeprefix("$")
         tree = parse(source, mark)
-        shape = Linter(self.roots, mark, is_condition).follow(tree, self.roots)
-        evaluate = compile_node(tree)
-        self.definitions.expressions.append(source)
-        match path_steps(tree):
-            case [str(root)]:
-                return builders.root(root), shape
-            case [str(root), str(name)]:
-                return builders.field(root, name), shape
-            case [str(root), str(outer), str(name)]:
-                return builders.inner_field(root, outer, name), shape
-        if "(" not in source:  # only a function can fail
-            return evaluate, shape
-
-        def located(scope: Scope) -> Any:
-            try:
-                return evaluate(scope)
-            except (UnreadableError, MMSPError, RecursionError):
-                raise
-            except Exception as error:
-                # jmespath's text quotes the value, which may be a key.
-                reason = f"{type(error).__name__}: {str(error).partition(', invalid type for value')[0]}"
-                raise mark.error(f"`{source}` failed ({reason})") from None
-
-        return located, shape
+        shape = Linter(self.roots, mark, is_condition, self._hidden).follow(tree, self.roots)
+        self.reads.add(tree)
+        if (steps := path_steps(tree)) is not None:
+            return builders.path(steps), shape
+        evaluate = compile_node(tree, functions_of(mark.language))
+        return _located(evaluate, source, mark) if "(" in source else evaluate, shape  # only a function can fail
 
     def _operand(self, node: Any, mark: Mark, is_condition: bool = False) -> tuple[Evaluate, Shape]:
         """What an operator looks at is always an expression, so its `$` is optional."""
@@ -104,7 +108,7 @@ class Compiler:
             return lambda _: node, None
         if not isinstance(node, str):
             raise mark.error("this takes an expression; one that starts with `[`, `{` or `!` needs quotes")
-        return self.expression(node, is_condition)
+        return self._expression(node, is_condition)
 
     def _constant(self, node: Any) -> Any:
         if isinstance(node, dict):
@@ -127,32 +131,71 @@ class Compiler:
         return builders.sequence([(self.template(member), not isinstance(member, list)) for member in node])
 
     def _operator(self, node: dict[str, Any]) -> Template:
+        if prefix := next((key for key in node if key in _PREFIXES), None):
+            return (self._when if prefix == "$when" else self._let)(node, mark_of(prefix))
         name = next((key for key in node if key in _OPERATORS), None)
         if name is None:
-            stray = next(filter(is_dollar, node))
-            owners = " or ".join(f"`{name}`" for name, (_, _, *keys) in _OPERATORS.items() if stray in keys)
-            advice = f"; it goes with {owners}" if owners else suggestion(stray, _OPERATORS)
-            if re.split(r"[.(]", stray[1:])[0] in (*self.roots, *FUNCTIONS):
-                advice = "; for a key that is computed, give to_object() a list of {key, value}"
-            elif not owners:
-                advice += f" (for a key that starts with a dollar, write `${stray}`)"
-            raise mark_of(stray).error(f"`{stray}` is not an operator{advice}")
-        method, takes_plain_keys, *companions = _OPERATORS[name]
+            raise self._not_an_operator(next(filter(is_dollar, node)))
+        operator = _OPERATORS[name]
         for key in node:
-            if key != name and key not in companions and (is_dollar(key) or not takes_plain_keys):
-                advice = suggestion(key, companions) + (
-                    "; a comma may have cut an expression in two" if node[key] is None else ""
+            if key != name and key not in operator.companions and (is_dollar(key) or not operator.takes_plain_keys):
+                advice = "; a comma may have cut an expression in two" if node[key] is None else ""
+                raise mark_of(key).error(
+                    f"`{key}` does not go with `{name}`{suggestion(key, operator.companions)}{advice}"
                 )
-                raise mark_of(key).error(f"`{key}` does not go with `{name}`{advice}")
         if name in ("$refuse", "$slot") and name not in self.allowed:
             raise mark_of(name).error(f"`{name}` cannot be used in this section")
-        if (needed := _NEEDED.get(name)) and node.keys().isdisjoint(needed):
-            raise mark_of(name).error(f"`{name}` needs `{needed[0]}`")
-        return method(self, node, key_of(node, name).mark)  # type: ignore[no-any-return]
+        if operator.needs_one_of and node.keys().isdisjoint(operator.needs_one_of):
+            raise mark_of(name).error(f"`{name}` needs `{operator.needs_one_of[0]}`")
+        return operator.compile(self, node, mark_of(name))
+
+    def _not_an_operator(self, key: str) -> MMSPError:
+        owners = [name for name, operator in _OPERATORS.items() if key in operator.companions]
+        if key == "$params":
+            advice = "; it goes at the top of a definition"
+        elif owners:
+            advice = f"; it goes with {' or '.join(f'`{name}`' for name in owners)}"
+            advice += ", or alone with `$when` or `$let`" if key == "$then" else ""
+        elif re.split(r"[.(]", key[1:])[0] in (*self.roots, *FUNCTIONS):
+            advice = "; for a key that is computed, give to_object() a list of {key, value}"
+        else:
+            advice = (
+                f"{suggestion(key, [*_PREFIXES, *_OPERATORS])} (for a key that starts with a dollar, write `${key}`)"
+            )
+        return mark_of(key).error(f"`{key}` is not an operator{advice}")
+
+    def _when(self, node: dict[str, Any], mark: Mark) -> Template:
+        if len(node) == 1:
+            raise mark.error("`$when` has nothing to guard; put other keys beside it, or a value under `$then`")
+        return builders.choice(self.condition(node["$when"], mark), self.template(_without(node, "$when")))
+
+    def _let(self, node: dict[str, Any], mark: Mark) -> Template:
+        if not isinstance(names := node["$let"], dict) or len(node) == 1 or not all(map(str.isidentifier, names)):
+            raise mark.error("`$let` takes a map of names and values, and the keys beside it use those names")
+        inner, values = self, {}
+        for name, value in names.items():
+            values[str(name)] = inner._value(value)
+            inner = inner._binding({name: None})
+        return builders.let(values, inner.template(_without(node, "$let")))
 
     def _if(self, node: dict[str, Any], mark: Mark) -> Template:
         test = self.condition(node["$if"], mark)
         return builders.choice(test, self.template(node.get("$then")), self.template(node.get("$else")))
+
+    def _cases(self, node: dict[str, Any], mark: Mark) -> Template:
+        if not isinstance(cases := node["$cases"], list) or not cases:
+            raise mark.error("`$cases` takes a list, in which each case but the last has a `$when`")
+        guarded = []
+        otherwise: Template = builders.nothing
+        for number, case in enumerate(cases, 1):
+            if isinstance(case, dict) and "$when" in case:
+                test = self.condition(case["$when"], key_of(case, "$when").mark)
+                guarded.append((test, self.template(_without(case, "$when"))))
+            elif number < len(cases):
+                raise mark.error(f"case {number} has no `$when`, so the cases after it are never reached")
+            else:
+                otherwise = self.template(case)
+        return builders.first_case(guarded, otherwise)
 
     def _match(self, node: dict[str, Any], mark: Mark) -> Template:
         subject, shape = self._operand(node["$match"], mark)
@@ -160,7 +203,9 @@ class Compiler:
         for case, value in node.items():
             if not is_dollar(case):
                 check_case(case, shape, mark_of(case))
-                cases[_unescaped(case)] = self.template(value)
+                cases[_unescaped(case)] = template = self.template(value)
+                if isinstance(number := from_json(case), float):  # the case 1.0 takes the number 1
+                    cases.setdefault(as_text(number), template)
         return builders.match(subject, cases, self.template(node.get("$else")))
 
     def _each(self, node: dict[str, Any], mark: Mark) -> Template:
@@ -168,25 +213,31 @@ class Compiler:
             raise mark.error("`$each` takes one name and its list, such as {tool: value}; quote a list with a comma")
         ((name, over),) = node["$each"].items()
         members, shape = self._operand(over, mark, is_condition=True)
-        body = self.with_roots(**{name: shape[0] if isinstance(shape, list) else None}).template(node["$do"])
+        body = self._binding({name: shape[0] if isinstance(shape, list) else None}).template(node["$do"])
         return builders.loop(str(name), members, body)
 
     def _use(self, node: dict[str, Any], mark: Mark) -> Template:
         name, known = node["$use"], self.definitions.templates
         if not isinstance(name, str) or name not in known:
             raise mark.error(f"`{name}` is not under `define`{suggestion(name, known)}")
-        if name in self._inside or len(self._inside) >= 8:
-            raise mark.error(
-                f"definitions use each other in a circle, or over 8 deep: {' → '.join([*self._inside, name])}"
-            )
+        if name in self._inside or len(self._inside) >= _DEEPEST_USE:
+            chain = " → ".join([*self._inside, name])
+            raise mark.error(f"definitions use each other in a circle, or over {_DEEPEST_USE} deep: {chain}")
         self.definitions.used.add(name)
-        given = replace(self, check_result=None, escape=None)
-        arguments = {str(key): given.template(value) for key, value in node.items() if key != "$use"}
-        inner = replace(self.with_roots(**dict.fromkeys(arguments)), _inside=(*self._inside, name))
-        return builders.call(inner.template(known[name]), arguments)
+        arguments = {str(key): self._value(value) for key, value in node.items() if key != "$use"}
+        parameters, body = _declared(known[name])
+        for parameter in parameters:
+            # In language 1, a name of the caller's stands in for an argument.
+            if parameter not in arguments and not (mark.language == 1 and parameter in self.roots):
+                raise mark.error(f"`{name}` needs the argument `{parameter}`")
+        # An argument that only hands a name on, as in `url: $url`, needs no new scope.
+        arguments = {key: value for key, value in arguments.items() if node[key] != f"${key}"}
+        inner = self._binding(dict.fromkeys(arguments))
+        hidden = inner._bound - {*parameters} if key_of(known, name).mark.language > 1 else frozenset()
+        return builders.call(replace(inner, _hidden=hidden, _inside=(*self._inside, name)).template(body), arguments)
 
     def _refuse(self, node: dict[str, Any], mark: Mark) -> Template:
-        reason = replace(self, check_result=None).template(node["$refuse"])
+        reason = self._value(node["$refuse"])
 
         def refuse(scope: Scope) -> Any:
             raise RefusedError(reason(scope) or "not supported")
@@ -195,23 +246,65 @@ class Compiler:
 
     def _slot(self, node: dict[str, Any], mark: Mark) -> Template:
         slot = plain(node["$slot"])
-        if not isinstance(slot, str) or not slot.isidentifier() or slot in self.roots:
+        is_free = mark.language == 1 and slot in ("facts", "level", "thinks")  # these became roots in language 2
+        if not isinstance(slot, str) or not slot.isidentifier() or (slot in self.roots and not is_free):
             raise mark.error("`$slot` takes a plain name that is not already a root")
         self.definitions.slots.setdefault(slot, mark)
         inner = replace(self, allowed=self.allowed - {"$slot"})
         return builders.slot(slot, *(inner.template(node.get(key)) for key in ("$part", "$group", "$last")))
 
 
-# For each operator: its method, whether it takes keys without `$`, and the other keys that go with it.
-_OPERATORS: dict[str, Any] = {
-    "$if": (Compiler._if, False, "$then", "$else"),
-    "$match": (Compiler._match, True, "$else"),
-    "$each": (Compiler._each, False, "$do"),
-    "$use": (Compiler._use, True),
-    "$refuse": (Compiler._refuse, False),
-    "$slot": (Compiler._slot, False, "$part", "$group", "$last"),
+class _Operator(NamedTuple):
+    """How an operator is compiled, and which keys may stand beside it."""
+
+    compile: Callable[[Compiler, dict[str, Any], Mark], Template]
+    companions: tuple[str, ...] = ()
+    needs_one_of: tuple[str, ...] = ()
+    takes_plain_keys: bool = False
+
+
+_OPERATORS = {
+    "$if": _Operator(Compiler._if, ("$then", "$else"), needs_one_of=("$then", "$else")),
+    "$cases": _Operator(Compiler._cases),
+    "$match": _Operator(Compiler._match, ("$else",), takes_plain_keys=True),
+    "$each": _Operator(Compiler._each, ("$do",), needs_one_of=("$do",)),
+    "$use": _Operator(Compiler._use, takes_plain_keys=True),
+    "$refuse": _Operator(Compiler._refuse),
+    "$slot": _Operator(Compiler._slot, ("$part", "$group", "$last"), needs_one_of=("$part",)),
 }
-_NEEDED = {"$if": ("$then", "$else"), "$each": ("$do",), "$slot": ("$part",)}
+OPERATORS = (*_PREFIXES, *_OPERATORS, "$params")
+
+
+def _without(node: dict[str, Any], prefix: str) -> Any:
+    """What a prefix governs: the other keys of its map, or the value of a `$then` that stands alone with it."""
+    rest = {key: value for key, value in node.items() if key != prefix}
+    return rest["$then"] if rest.keys() == {"$then"} else rest or None
+
+
+def _declared(definition: Any) -> tuple[list[str], Any]:
+    """A definition's parameters, and its body."""
+    if not isinstance(definition, dict) or "$params" not in definition:
+        return [], definition
+    names = definition["$params"]
+    if not isinstance(names, list) or not all(isinstance(name, str) and name.isidentifier() for name in names):
+        raise key_of(definition, "$params").mark.error("`$params` takes a list of names, such as [url]")
+    return names, _without(definition, "$params")
+
+
+def _located(evaluate: Evaluate, source: str, mark: Mark) -> Evaluate:
+    """The expression, whose failure now names its place in the file."""
+
+    def located(scope: Scope) -> Any:
+        try:
+            return evaluate(scope)
+        except (UnreadableError, MMSPError, RecursionError):
+            raise
+        except Exception as error:
+            # jmespath's text quotes the value, which may be a key.
+            reason = f"{type(error).__name__}: {str(error).partition(', invalid type for value')[0]}"
+            raise mark.error(f"`{source}` failed ({reason})") from None
+
+    return located
 
 
 def _is_constant(node: Any) -> bool:

@@ -18,6 +18,10 @@ _PACKAGE = Path(__file__).resolve().parents[2]
 SHIPPED = _PACKAGE / "mappings" if (_PACKAGE / "mappings").is_dir() else _PACKAGE.parent / "mappings"
 
 
+Stamped = tuple[Path, object]
+"""A file, with a value that changes when the file does."""
+
+
 def find(name: str) -> Iterator[Path]:
     """The files of that name, the one that counts first."""
     name = canonical(name)
@@ -27,24 +31,29 @@ def find(name: str) -> Iterator[Path]:
 
 
 def names() -> list[str]:
+    """Every client type."""
     return sorted({name for files in _sources() for name in files})
 
 
 def canonical(name: str) -> str:
+    """The client type that a name or an alias stands for."""
     name = name.strip().lower()
     return aliases().get(name, name)
 
 
 def aliases() -> dict[str, str]:
+    """The client type of each alias."""
     return _routes()["aliases"]
 
 
 def name_for_model(model: str) -> str | None:
+    """The client type that the start of this id picks."""
     model = model.lower()
     return next((name for prefix, name in _routes()["prefixes"].items() if model.startswith(prefix)), None)
 
 
 def prefixes() -> list[str]:
+    """The starts of the ids that need no provider's name."""
     return list(_routes()["prefixes"])
 
 
@@ -54,12 +63,47 @@ def formats() -> dict[str, dict[str, Any]]:
 
 
 def is_path(name: str) -> bool:
+    """Whether a name is that of a file, and not a client type."""
     return name.lower().endswith(SUFFIXES)
 
 
+def is_shipped(path: Path) -> bool:
+    """Whether a file is one of ours, and not a user's."""
+    return path.is_relative_to(SHIPPED)
+
+
+@cache
+def shared() -> dict[str, Path]:
+    """The files that `include` finds by name."""
+    return _files_in(SHIPPED / "shared")
+
+
+@cache
+def shipped_tables() -> list[Path]:
+    """The model tables that ship."""
+    return list(_files_in(SHIPPED / "models").values())
+
+
+def own_tables() -> tuple[Stamped, ...]:
+    """The user's model tables, the one that counts most first."""
+    return tuple((path, stamp(path)) for folder in _own_folders() for path in _files_in(folder / "models").values())
+
+
+def stamp(path: Path) -> object:
+    """A value that changes when the file does."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
+def _own_folders() -> list[Path]:
+    return [Path(folder).expanduser() for folder in os.environ.get("MMSP_MAPPINGS", "").split(os.pathsep) if folder]
+
+
 def _sources() -> Iterator[dict[str, Path]]:
-    for folder in filter(None, os.environ.get("MMSP_MAPPINGS", "").split(os.pathsep)):
-        yield _files_in(Path(folder).expanduser())
+    yield from map(_files_in, _own_folders())
     yield _shipped()
     yield _installed()
 

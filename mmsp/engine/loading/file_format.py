@@ -2,31 +2,18 @@
 
 from typing import Annotated, Any, Literal, TypedDict
 
-Template = Any
-Condition = str | bool
+from mmsp.engine.loading.facts import Facts, Level
+
+TemplateSource = Any
+ConditionSource = str | bool
 Kind = Literal["text", "thinking", "tool_call", "inline_data", "inline_thinking"]
 
-OPERATORS = {
-    "$if": "`{$if: CONDITION, $then: A, $else: B}`. Null, false and what is empty are false; 0 is true.",
-    "$match": "`{$match: EXPRESSION, case: A, other: B, $else: C}`. The case is the value as text: `true`, `1`, "
-    "`null`.",
-    "$each": "`{$each: {NAME: EXPRESSION}, $do: A}`. A list of `A` for each member; a value that is no list is one"
-    " member.",
-    "$use": "`{$use: NAME, argument: A}`. The template `define.NAME`, which sees the roots here and the arguments.",
-    "$refuse": "`{$refuse: REASON}`. Stop before sending: `UnsupportedParameterError` under `config`, "
-    "`UnsupportedContentError` under `items`, `InvalidMessageError` under `message` and `runs`, and `RoutingError` "
-    "under `request`.",
-    "$slot": "`{$slot: NAME, $part: A}`, under `items`. Put `A` in that slot, not in `parts`. With `runs`, a part "
-    "whose "
-    "`$group` is not null and differs begins a new run, and one whose `$last` is true ends its run.",
-}
 
-
-class Endpoint(TypedDict, total=False):
+class EndpointSection(TypedDict, total=False):
     """Where requests go, and where their key comes from."""
 
     base_url: Annotated[
-        Template,
+        TemplateSource,
         "The default base URL. Root: `env`. A file that sets it, or `base_url_env`, inherits nothing else under "
         "`endpoint`, so that one host's key never goes to another.",
     ]
@@ -44,26 +31,26 @@ class Endpoint(TypedDict, total=False):
     ]
 
 
-class Request(TypedDict, total=False):
+class RequestSection(TypedDict, total=False):
     """The HTTP request, a POST of JSON. Roots: `model`, `config`, `base_url`, `env`."""
 
-    base_url: Annotated[Template, "The HTTP URL that the base URL stands for, if it is not one itself."]
+    base_url: Annotated[TemplateSource, "The HTTP URL that the base URL stands for, if it is not one itself."]
     path: Annotated[
-        Template,
+        TemplateSource,
         "Appended to the base URL: text, or a list of pieces. The value of each expression is percent-encoded. "
         "Further root: `project`, from `sign_in`.",
     ]
-    query: Annotated[dict[str, Template] | None, "Query parameters."]
+    query: Annotated[dict[str, TemplateSource] | None, "Query parameters."]
     headers: Annotated[
-        dict[str, Template] | None,
+        dict[str, TemplateSource] | None,
         "Headers. Further root: `api_key`, which nothing else may read but `sign_in` and `when`.",
     ]
     body: Annotated[
-        Template, "The body. Further roots: `messages` (all entries) and `seen`. Layers merge it at every depth."
+        TemplateSource, "The body. Further roots: `messages` (all entries) and `seen`. Layers merge it at every depth."
     ]
     per_message: Annotated[bool, "Make one request for each message, and sum their usage."]
     sign_in: Annotated[
-        Template,
+        TemplateSource,
         "A mechanism that signs in. `{sigv4: {service, region}}` signs the request, with the key `ID,SECRET[,TOKEN]` "
         "or the usual credential chain. `{oauth: {scope, project}}` trades a service account's JSON, or the default "
         "credentials, for a token, which becomes `api_key`. Further root: `api_key`.",
@@ -87,7 +74,7 @@ class Signatures(TypedDict, total=False):
     pass_on_to: Annotated[list[Kind], "Each signature left on thinking moves to the next unsigned item of these kinds."]
 
 
-class Prepare(TypedDict, total=False):
+class PrepareSection(TypedDict, total=False):
     """Mechanisms that run on a copy of the conversation before any template."""
 
     merge: Annotated[
@@ -103,80 +90,83 @@ class Prepare(TypedDict, total=False):
     ]
 
 
-class Items(TypedDict, total=False):
+class ItemsSection(TypedDict, total=False):
     """One template for each kind of item, giving a part or a list of parts. Null leaves the item out, and a kind that
     is not listed is refused. Roots: `item`, `message`, `seen`, `model`, `config`."""
 
-    text: Annotated[Template, "`item.text`."]
-    image_url: Annotated[Template, "`item.image_url`, a URL or a data URI."]
-    inline_data: Annotated[Template, "`item.data` (base64) and `item.mime_type`."]
-    thinking: Annotated[Template, "`item.thinking`."]
-    inline_thinking: Annotated[Template, "`item.data` (base64) and `item.mime_type`."]
-    tool_call: Annotated[Template, "`item.name`, `item.arguments` (an object) and `item.tool_call_id`."]
+    text: Annotated[TemplateSource, "`item.text`."]
+    image_url: Annotated[TemplateSource, "`item.image_url`, a URL or a data URI."]
+    inline_data: Annotated[TemplateSource, "`item.data` (base64) and `item.mime_type`."]
+    thinking: Annotated[TemplateSource, "`item.thinking`."]
+    inline_thinking: Annotated[TemplateSource, "`item.data` (base64) and `item.mime_type`."]
+    tool_call: Annotated[TemplateSource, "`item.name`, `item.arguments` (an object) and `item.tool_call_id`."]
     tool_result: Annotated[
-        Template, "`item.text`, `item.images` and `item.tool_call_id`. Further root: `call`, which it answers."
+        TemplateSource, "`item.text`, `item.images` and `item.tool_call_id`. Further root: `call`, which it answers."
     ]
-    embedding: Annotated[Template, "`item.embedding`."]
-    other: Annotated[Template, "For every kind that is not listed."]
+    embedding: Annotated[TemplateSource, "`item.embedding`."]
+    other: Annotated[TemplateSource, "For every kind that is not listed."]
 
 
 class Fragment(TypedDict, total=False):
     """What a rule gives: one of these maps, or a list of them. Each holds at most one kind of content."""
 
     key: Annotated[
-        Template,
+        TemplateSource,
         "Which item this belongs to; by default `stream.key`. With none, content continues the latest "
         "item of its kind until another kind comes.",
     ]
-    text: Annotated[Template, "A piece of text."]
-    thinking: Annotated[Template, "A piece of thinking."]
+    text: Annotated[TemplateSource, "A piece of text."]
+    thinking: Annotated[TemplateSource, "A piece of thinking."]
     tool_call: Annotated[
-        Template,
+        TemplateSource,
         "A piece of a call: any of `{id, name, arguments}`. Arguments are JSON text or an object. A "
         "missing id is generated.",
     ]
     inline_data: Annotated[
-        Template, "`{data, mime_type}`, the data in base64. Chunks of audio join; each image is an item."
+        TemplateSource, "`{data, mime_type}`, the data in base64. Chunks of audio join; each image is an item."
     ]
-    inline_thinking: Annotated[Template, "`{data, mime_type}`: an image in the thinking."]
-    embedding: Annotated[Template, "One whole vector."]
+    inline_thinking: Annotated[TemplateSource, "`{data, mime_type}`: an image in the thinking."]
+    embedding: Annotated[TemplateSource, "One whole vector."]
     piece: Annotated[
-        Template,
+        TemplateSource,
         "A piece of the key's open text, thinking or call arguments, on a wire whose deltas do not say which they are.",
     ]
     fidelity: Annotated[
-        Template,
+        TemplateSource,
         "What must go back with the item. With no content, it joins the key's open item, or makes an "
         "empty thinking item. A second signature begins a new item.",
     ]
     add_fidelity: Annotated[
-        Template,
+        TemplateSource,
         "A piece of fidelity, such as `{signature: …}`. The pieces are joined, and given to the item at `close`.",
     ]
     open: Annotated[
-        Template,
+        TemplateSource,
         "True: keep the item open until `close`, and hold later items back meanwhile. For wires whose "
         "items interleave, or whose fidelity comes late.",
     ]
-    whole: Annotated[Template, "True: this is the item's whole content, and counts only if no other fragment gave any."]
-    close: Annotated[Template, "True: the item is done, after this fragment's content."]
-    skip: Annotated[Template, "True: ignore every later fragment with this key."]
-    usage: Annotated[
-        Template, "A usage report, in the wire's own form. A later count replaces an earlier one, but null never does."
+    whole: Annotated[
+        TemplateSource, "True: this is the item's whole content, and counts only if no other fragment gave any."
     ]
-    add_usage: Annotated[Template, "A usage report whose counts are added to those so far."]
-    finish: Annotated[Template, "The wire's finish reason."]
-    end: Annotated[Template, "True: the wire's proper end."]
-    error: Annotated[Template, "An error object, such as `{code, message}`, which `errors` reads."]
+    close: Annotated[TemplateSource, "True: the item is done, after this fragment's content."]
+    skip: Annotated[TemplateSource, "True: ignore every later fragment with this key."]
+    usage: Annotated[
+        TemplateSource,
+        "A usage report, in the wire's own form. A later count replaces an earlier one, but null never does.",
+    ]
+    add_usage: Annotated[TemplateSource, "A usage report whose counts are added to those so far."]
+    finish: Annotated[TemplateSource, "The wire's finish reason."]
+    end: Annotated[TemplateSource, "True: the wire's proper end."]
+    error: Annotated[TemplateSource, "An error object, such as `{code, message}`, which `errors` reads."]
 
 
-class Usage(TypedDict, total=False):
+class UsageSection(TypedDict, total=False):
     """The protocol's four counters. Root: `usage`, the wire's reports merged. No token may be counted twice."""
 
-    cached_tokens: Annotated[Template, "Input read from the cache."]
-    prompt_tokens: Annotated[Template, "All other input."]
-    thoughts_tokens: Annotated[Template, "Thinking output."]
-    response_tokens: Annotated[Template, "All other output."]
+    cached_tokens: Annotated[TemplateSource, "Input read from the cache."]
+    prompt_tokens: Annotated[TemplateSource, "All other input."]
+    thoughts_tokens: Annotated[TemplateSource, "Thinking output."]
+    response_tokens: Annotated[TemplateSource, "All other output."]
 
 
 # `with` and `import` cannot be written as fields.
@@ -184,7 +174,7 @@ _With = TypedDict(
     "_With",
     {
         "with": Annotated[
-            dict[str, Template] | None,
+            dict[str, TemplateSource] | None,
             "Further roots, computed in order for each event. One named `event` replaces it.",
         ],
     },
@@ -192,7 +182,7 @@ _With = TypedDict(
 )
 
 
-class Stream(_With, total=False):
+class StreamSection(_With, total=False):
     """How the response is read. Roots: `event` (its JSON) and `frame` (`frame.event` is an SSE event's name; on
     `eventstream`, the frame's headers)."""
 
@@ -207,15 +197,15 @@ class Stream(_With, total=False):
         bool, "The server may report a normal finish at the token limit, so exactly `max_tokens` of output is `length`."
     ]
     dispatch: Annotated[
-        Template, "The name of the one rule that takes an event. Without it, every rule runs, in order."
+        TemplateSource, "The name of the one rule that takes an event. Without it, every rule runs, in order."
     ]
-    key: Annotated[Template, "The default `key` of fragments."]
+    key: Annotated[TemplateSource, "The default `key` of fragments."]
     rules: Annotated[
         dict[str, Fragment | dict[str, Any] | list[Any] | str | None],
         "Templates that give fragments, by name. Null names an event that gives nothing.",
     ]
-    error: Annotated[Template, "The error object, if this event is an error. Looked at after the rules."]
-    usage: Annotated[Usage, "The counters."]
+    error: Annotated[TemplateSource, "The error object, if this event is an error. Looked at after the rules."]
+    usage: Annotated[UsageSection, "The counters."]
     finish: Annotated[
         dict[str, Literal["stop", "length", "tool_call", "unknown"] | None],
         "The protocol's finish reason for each of the wire's. Any other is `unknown`.",
@@ -226,51 +216,51 @@ class ErrorKinds(TypedDict, total=False):
     """Conditions, tried in this order, that give an error its class. Roots: `status`, `error`, and `text` (type, code
     and message together)."""
 
-    rate_limit: Annotated[Condition | None, "`RateLimitError`."]
-    signature_refused: Annotated[Condition | None, "`SignatureRefusedError`."]
-    context_length: Annotated[Condition | None, "`ContextLengthError`."]
-    model_not_found: Annotated[Condition | None, "`ModelNotFoundError`."]
-    authentication: Annotated[Condition | None, "`AuthenticationError`."]
-    overloaded: Annotated[Condition | None, "`OverloadedError`."]
-    retryable: Annotated[Condition | None, "No class of its own, but the same call may succeed later."]
+    rate_limit: Annotated[ConditionSource | None, "`RateLimitError`."]
+    signature_refused: Annotated[ConditionSource | None, "`SignatureRefusedError`."]
+    context_length: Annotated[ConditionSource | None, "`ContextLengthError`."]
+    model_not_found: Annotated[ConditionSource | None, "`ModelNotFoundError`."]
+    authentication: Annotated[ConditionSource | None, "`AuthenticationError`."]
+    overloaded: Annotated[ConditionSource | None, "`OverloadedError`."]
+    retryable: Annotated[ConditionSource | None, "No class of its own, but the same call may succeed later."]
 
 
-class Errors(TypedDict, total=False):
+class ErrorsSection(TypedDict, total=False):
     """How an error is read, in a refusal or inside a stream. Roots: `body`, `headers`, and `error`, which
     `object` gives. Inside a stream, `error` is what the rule or `stream.error` gave, and there is no `body`."""
 
-    object: Annotated[Template, "The error object in the body."]
-    message: Annotated[Template, "The provider's message; by default, the start of the body."]
-    type: Annotated[Template, "`UpstreamError.error_type`."]
-    code: Annotated[Template, "`ProviderStreamError.code`."]
-    request_id: Annotated[Template, "The id to quote to the provider."]
-    retry_after: Annotated[Template, "Seconds to wait, or an HTTP date."]
+    object: Annotated[TemplateSource, "The error object in the body."]
+    message: Annotated[TemplateSource, "The provider's message; by default, the start of the body."]
+    type: Annotated[TemplateSource, "`UpstreamError.error_type`."]
+    code: Annotated[TemplateSource, "`ProviderStreamError.code`."]
+    request_id: Annotated[TemplateSource, "The id to quote to the provider."]
+    retry_after: Annotated[TemplateSource, "Seconds to wait, or an HTTP date."]
     kinds: Annotated[ErrorKinds, "Which class the error has."]
 
 
-class Listing(TypedDict, total=False):
+class ListingSection(TypedDict, total=False):
     """How models are listed: a GET with the headers and `sign_in` of `request`."""
 
-    base_url: Annotated[Template, "Replaces `request.base_url`. Null means that this base URL has no listing."]
-    path: Annotated[Template, "Appended to the base URL. Null means that there is no listing."]
-    ids: Annotated[Template, "The ids on a page. Root: `body`."]
+    base_url: Annotated[TemplateSource, "Replaces `request.base_url`. Null means that this base URL has no listing."]
+    path: Annotated[TemplateSource, "Appended to the base URL. Null means that there is no listing."]
+    ids: Annotated[TemplateSource, "The ids on a page. Root: `body`."]
     next: Annotated[
-        Template,
+        TemplateSource,
         "The query parameters of the next page, such as `{after: $body.cursor}`; null after the last. Root: `body`.",
     ]
 
 
-class Import(TypedDict, total=False):
+class ImportSection(TypedDict, total=False):
     """How a request body is read back into the protocol. Whatever no template reads is reported as lost."""
 
     entries: Annotated[str, "The key of the body that holds the conversation."]
     entry: Annotated[
-        Template,
+        TemplateSource,
         "For each entry, `{role, items, joins}` or `{system}`. An item is a done item, or `{lost: EXPRESSION}` for a "
         "part that the protocol cannot hold. With `joins`, the items continue an earlier message of that role. "
         "Roots: `entry`, `previous` (the entry before), `message` (the latest one so far).",
     ]
-    config: Annotated[dict[str, Template], "A template for each config key. Root: `body`."]
+    config: Annotated[dict[str, TemplateSource], "A template for each config key. Root: `body`."]
     ignore: Annotated[
         list[str],
         "Keys that say nothing about the conversation, at any depth, so that losing them is no loss. `key=value` "
@@ -279,42 +269,67 @@ class Import(TypedDict, total=False):
     snake_case: Annotated[bool, "A camelCase key may also be written in snake_case."]
 
 
+class ModelsSection(TypedDict, total=False):
+    """How this host departs from the model tables. The result is the root `facts`."""
+
+    assume: Annotated[Facts | None, "Facts for a model of which the tables do not say them."]
+    override: Annotated[Facts | None, "Facts that hold on this host, whatever the tables say."]
+    levels: Annotated[
+        list[Level] | None,
+        "The only levels that this host takes. A model keeps those of its own that are listed, or else gets them all.",
+    ]
+
+
 class _Sections(TypedDict, total=False):
-    endpoint: Annotated[Endpoint, "Base URL and key."]
-    request: Annotated[Request, "URL, headers and body."]
+    """What a file and a variant both hold."""
+
+    include: Annotated[
+        list[str],
+        "Files that are merged in, in order, before this layer's own sections: a name from `mappings/shared`, or a "
+        "path such as `./retries.yaml`.",
+    ]
+    models: Annotated[ModelsSection, "How this host departs from the model tables."]
+    endpoint: Annotated[EndpointSection, "Base URL and key."]
+    request: Annotated[RequestSection, "URL, headers and body."]
     defaults: Annotated[dict[str, Any] | None, "Config values for a caller who gives none."]
     config: Annotated[
-        dict[str, Template] | None,
+        dict[str, TemplateSource] | None,
         "For each config key that the caller sets, a fragment of the body: maps merge, and a list goes in front of the "
         "list that is there. A key that is null or not listed is unused. Roots: `value`, `config`, `model`.",
     ]
-    prepare: Annotated[Prepare, "Mechanisms that run first."]
-    items: Annotated[Items, "Items become parts."]
+    prepare: Annotated[PrepareSection, "Mechanisms that run first."]
+    items: Annotated[ItemsSection, "Items become parts."]
     runs: Annotated[
-        dict[str, Template] | None,
+        dict[str, TemplateSource] | None,
         "Each run of neighbouring parts in one slot becomes an entry, by the template named after the slot. A part in "
         "a slot that is not listed is an entry itself. Roots: `parts`, `group`, `message`, `model`, `config`.",
     ]
     message: Annotated[
-        Template,
+        TemplateSource,
         "The entry, or list of entries, for one message. Roots: each slot (`parts` is the default one), `entries` "
         "(what `runs` made), `message`, `previous` (the entry before), `last` (no later message has this role), "
         "`seen` (each slot over the conversation so far), `model`, `config`.",
     ]
-    define: Annotated[dict[str, Template], "Named templates for `$use`. A later layer can replace one."]
-    stream: Annotated[Stream, "Bytes become items."]
-    errors: Annotated[Errors, "Errors become typed."]
-    listing: Annotated[Listing, "Model listing."]
+    define: Annotated[dict[str, TemplateSource], "Named templates for `$use`. A later layer can replace one."]
+    stream: Annotated[StreamSection, "Bytes become items."]
+    errors: Annotated[ErrorsSection, "Errors become typed."]
+    listing: Annotated[ListingSection, "Model listing."]
 
 
-_Import = TypedDict("_Import", {"import": Annotated[Import, "Requests become messages."]}, total=False)
+_Import = TypedDict("_Import", {"import": Annotated[ImportSection, "Requests become messages."]}, total=False)
 
 
 class Variant(_Sections, _Import, total=False):
-    """A layer for some models, or some endpoints. It takes every section of a mapping too."""
+    """A layer for some models, or some endpoints. It applies if all of its `model`, `has` and `when` hold, and
+    it takes every section of a mapping too."""
 
     model: Annotated[str | list[str], "Holds if any of these texts is in the model's id, ignoring case."]
-    when: Annotated[Condition, "Must hold too. Roots: `model`, `base_url`, `api_key`."]
+    has: Annotated[
+        dict[str, Any],
+        "Holds if each of these facts of the model has the value given, or one of the values listed. A later layer "
+        "that gives the variant a `model` or a `when` removes its `has`.",
+    ]
+    when: Annotated[ConditionSource, "Holds if this condition is true. Roots: `model`, `facts`, `base_url`, `api_key`."]
     overlay: Annotated[str, "A mapping whose own file is laid over this one, without the files that it extends."]
     operation: Annotated[
         str, "A mapping whose path, body, config, items and stream replace these; endpoint, headers and errors stay."
@@ -324,6 +339,7 @@ class Variant(_Sections, _Import, total=False):
 class MappingFile(_Sections, _Import, total=False):
     """A provider, or a wire format, as data. The file's name is its client type."""
 
+    language: Annotated[Literal[1, 2], "The version of the language that this file is written in; 1 if left out."]
     extends: Annotated[str, "The mapping that this one changes: a client type, or a path such as `./wire.yaml`."]
     variants: Annotated[
         dict[str, Variant | None], "Layers by name. Once all files are merged, each that holds is applied, in order."

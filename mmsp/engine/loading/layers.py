@@ -5,55 +5,93 @@ from pathlib import Path
 from typing import Any
 
 from mmsp.engine.language import source
-from mmsp.engine.language.source import Mark, is_dollar, key_of, mark_of
-from mmsp.engine.loading import catalog
+from mmsp.engine.language.source import Mark, key_of, mark_of
+from mmsp.engine.loading import catalog, retired
 from mmsp.engine.loading.file_format import MappingFile
+from mmsp.engine.loading.merging import Layer, merge
 from mmsp.protocol.inputs import passes
 from mmsp.protocol.problems import faults, suggestion
 
-Document = dict[str, Any]
-
-# Where merging stops: the entries of these tables, and these keys, are templates and are replaced whole.
-_TABLES = {"defaults", "config", "items", "runs", "define", "with", "rules", "usage", "headers", "query"}
-_TEMPLATES = {"message", "entry", "sign_in", "next", "error"}
 # What a variant's `operation` replaces.
 _OPERATION = ("defaults", "config", "prepare", "items", "runs", "message", "stream")
 _OPERATION_REQUEST = ("path", "query", "body", "per_message")
+_NOT_SECTIONS = ("language", "extends", "include", "model", "has", "when", "overlay", "operation")
 
 
-def read_layer(path: Path) -> Document:
-    return _shipped_layer(path) if path.is_relative_to(catalog.SHIPPED) else checked(source.read(path), str(path))
+def read_layer(path: Path) -> Layer:
+    """One file. A user's is checked against the schema."""
+    return _shipped_layer(path) if catalog.is_shipped(path) else checked(source.read(path), str(path))
 
 
 @cache
-def _shipped_layer(path: Path) -> Document:
+def _shipped_layer(path: Path) -> Layer:
     """These are checked by the tests, which spares every program the cost of compiling the schema."""
-    layer: Document = source.read(path)
+    layer: Layer = source.read(path)
     return layer
 
 
-def checked(layer: Any, file: str) -> Document:
+def checked(layer: Any, file: str) -> Layer:
+    """The value, if it has the keys of a mapping."""
     if not isinstance(layer, dict):
         raise Mark(file, 1, 1).error("a mapping is a YAML map, with `extends` or with `request` and `stream`")
-    if not passes(data := source.plain(layer), MappingFile):
-        path, sentence = next(faults(data, MappingFile))
-        mark, node = Mark(file), layer
-        for step in path:
-            if isinstance(node, dict) and step in node:
-                mark = key_of(node, str(step)).mark
-                node = node[step]
-        raise mark.error(sentence)
-    return layer
+    if is_model_table(layer):
+        raise Mark(file, 1, 1).error("this is a model table; put it in a folder `models`, beside your mappings")
+    return check_keys(layer, MappingFile, file)
 
 
-def resolve(layer: Document, path: Path | None, chain: tuple[Path, ...] = ()) -> tuple[Document, list[Path]]:
+def is_model_table(document: Any) -> bool:
+    """Whether a file's value is meant as a model table, and not as a mapping."""
+    return isinstance(document, dict) and ("family" in document or isinstance(document.get("models"), list))
+
+
+def check_keys(document: Any, schema: Any, file: str) -> Layer:
+    """The document, if it is of the type `schema`. Otherwise its first fault is raised, at its place in the file."""
+    if passes(data := source.plain(document), schema):
+        return dict(document)
+    path, sentence = next(faults(data, schema))
+    mark, node = Mark(file), document
+    for step in path:
+        if isinstance(node, dict) and step in node:
+            mark, node = key_of(node, str(step)).mark, node[step]
+        elif isinstance(node, list) and isinstance(step, int):
+            node = node[step]
+    raise mark.error(sentence)
+
+
+def resolve(layer: Layer, path: Path | None, chain: tuple[Path, ...] = ()) -> tuple[Layer, list[Path]]:
     """The layer merged over all that it extends, and the files that went into it, the wire's last."""
     chain += (path,) if path else ()
-    if "extends" not in layer:
-        return merge(read_layer(catalog.SHIPPED / "base.yaml"), layer), list(chain)
-    parent = locate(layer["extends"], chain)
-    below, files = resolve(read_layer(parent), parent, chain)
-    return merge(below, layer), files
+    if "extends" in layer:
+        parent = locate(layer["extends"], chain)
+        below, files = resolve(read_layer(parent), parent, chain)
+    else:
+        below, files = read_layer(catalog.SHIPPED / "base.yaml"), list(chain)
+    if path is None or not catalog.is_shipped(path):
+        below, layer = retired.revived(below, layer, [file.stem for file in files if catalog.is_shipped(file)])
+    return laid_over(below, layer), files
+
+
+def laid_over(below: Layer, layer: Layer, including: tuple[Path, ...] = ()) -> Layer:
+    """`below`, then each file that the layer includes, then the layer's own sections."""
+    for name in layer.get("include", ()):
+        if (path := _shared(name)) in including:
+            raise mark_of(name).error(f"circular `include`: {_circle(*including, path)}")
+        below = laid_over(below, read_layer(path), (*including, path))
+    return merge(below, {key: value for key, value in layer.items() if key not in _NOT_SECTIONS})
+
+
+def included_files(layer: Layer) -> list[Path]:
+    """The files that a layer includes, at any depth. The layer must have been merged once, which refuses a circle."""
+    paths = [_shared(name) for name in layer.get("include", ())]
+    return paths + [inner for path in paths for inner in included_files(read_layer(path))]
+
+
+def _shared(name: str) -> Path:
+    if catalog.is_path(name):
+        return locate(name)
+    if name not in (known := catalog.shared()):
+        raise mark_of(name).error(f"there is no shared file `{name}`{suggestion(name, known)}")
+    return known[name]
 
 
 def locate(name: str, chain: tuple[Path, ...] = ()) -> Path:
@@ -66,7 +104,7 @@ def locate(name: str, chain: tuple[Path, ...] = ()) -> Path:
     if fresh := [path for path in found if path not in chain]:
         return fresh[0]
     if found:
-        raise mark.error(f"circular `extends`: {' → '.join(path.name for path in (*chain, found[0]))}")
+        raise mark.error(f"circular `extends`: {_circle(*chain, found[0])}")
     beside = [
         f"./{name}{suffix}"
         for suffix in catalog.SUFFIXES
@@ -76,49 +114,36 @@ def locate(name: str, chain: tuple[Path, ...] = ()) -> Path:
     raise mark.error(f"there is no mapping `{name}`{advice}")
 
 
-def merge(below: Document, layer: Document) -> Document:
-    endpoint = layer.get("endpoint") or {}
-    if "base_url" in endpoint or "base_url_env" in endpoint:
-        below = below | {"endpoint": {}}  # another host: the old host's key must not follow
-    elif "api_key_env" in endpoint:
-        below = below | {
-            "endpoint": below.get("endpoint", {}) | {"base_url_env": None}
-        }  # nor this key the old variable
-    return _merge(below, {key: value for key, value in layer.items() if key != "extends"}, ())
+def _circle(*paths: Path) -> str:
+    return " → ".join(path.name for path in paths)
 
 
-def _merge(below: Document, layer: Document, path: tuple[str, ...]) -> Document:
-    in_body = "body" in path
-    is_table = not in_body and bool(path) and path[-1] in _TABLES and path[:-1] != ("variants",)
-    keys = {key: key for key in below} | {key: key for key in layer}  # the later key's place, in the earlier's position
-    if path[-1:] == ("headers",):
-        keys = {key.lower(): key for key in keys.values()}
-    merged = {}
-    for key in keys.values():
-        old, new = below.get(key), layer.get(key, below.get(key))
-        whole = is_table or (key in _TEMPLATES and not in_body and path != ("variants",))
-        mergeable = key in layer and not whole and _is_plain_map(old) and _is_plain_map(new)
-        merged[key] = _merge(below[key], layer[key], (*path, key)) if mergeable else new
-    return merged
+def refuse_circular_overlays(document: Layer, chain: tuple[Path, ...] = ()) -> None:
+    """An overlay brings its own variants, so overlays that name each other would be applied for ever."""
+    for variant in (document.get("variants") or {}).values():
+        if name := (variant or {}).get("overlay"):
+            if (path := locate(name)) in chain:
+                raise mark_of(name).error(f"these overlays form a cycle: {_circle(*chain, path)}")
+            refuse_circular_overlays(laid_over({}, read_layer(path)), (*chain, path))
 
 
-def _is_plain_map(node: Any) -> bool:
-    return isinstance(node, dict) and not any(map(is_dollar, node))
-
-
-def apply_variant(document: Document, name: str) -> Document:
+def apply_variant(document: Layer, name: str) -> Layer:
     """The document with one variant laid over it. Only the variants after that one are left."""
     names = list(document["variants"])
     variant = document["variants"][name]
     if "overlay" in variant:
-        document = merge(document, read_layer(locate(variant["overlay"])))
+        document = laid_over(document, read_layer(locate(variant["overlay"])))
     if "operation" in variant:
         path = locate(variant["operation"])
         other, _ = resolve(read_layer(path), path)
         request = {key: other.get("request", {}).get(key) for key in _OPERATION_REQUEST}
         document = document | {key: other.get(key) for key in _OPERATION} | {"request": document["request"] | request}
-        document["define"] = document["define"] | other["define"]
-    own = {key: value for key, value in variant.items() if key not in ("model", "when", "overlay", "operation")}
+        document["define"] = _replacing(document["define"], other["define"])
     passed = names[: names.index(name) + 1]
     later = {key: value for key, value in document["variants"].items() if key not in passed}
-    return merge(document, own) | {"variants": later}
+    return laid_over(document, variant) | {"variants": later}
+
+
+def _replacing(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
+    """Unlike `|`, this keeps the later key, which knows the language of its definition."""
+    return {key: value for key, value in below.items() if key not in above} | above

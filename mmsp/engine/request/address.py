@@ -1,6 +1,7 @@
 """A request's URL and headers. Whatever an expression gives stays text: it cannot change their structure."""
 
 import re
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -9,7 +10,7 @@ from mmsp.engine.language.functions import as_text
 from mmsp.engine.language.lint import SCALAR
 from mmsp.engine.language.source import is_dollar, mark_of
 from mmsp.engine.language.templates import Compiler, Definitions
-from mmsp.engine.request.encoder import CONFIG_SHAPE
+from mmsp.engine.request.encoder import CALL_ROOTS
 
 HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 HEADER_VALUE = re.compile(r"[\t -~]*")
@@ -19,14 +20,15 @@ class Address:
     """Compiled from `request`, or from `request` with `listing` laid over it."""
 
     def __init__(self, section: dict[str, Any], definitions: Definitions) -> None:
-        roots = {"model": SCALAR, "config": CONFIG_SHAPE, "base_url": SCALAR, "env": None}
+        roots = CALL_ROOTS | {"base_url": SCALAR, "env": None}
         compiler = Compiler(definitions, roots, frozenset({"$refuse"}))
+        self.reads = compiler.reads
         path = section.get("path")
         if isinstance(path, str) and is_dollar(path):
             raise mark_of(path).error(
                 "an expression in a path is percent-encoded; write a list, such as [/models/, $model, /chat]"
             )
-        self._path = Compiler(definitions, roots | {"project": SCALAR}, compiler.allowed, _escaped).template(path)
+        self._path = replace(compiler.with_roots(project=SCALAR), escape=_escaped).template(path)
         self._base_url = compiler.template(section.get("base_url") or "$base_url")
         self._query = compiler.template(section.get("query"))
         compiler = compiler.with_roots(api_key=SCALAR)
@@ -42,6 +44,7 @@ class Address:
             self._headers.append((name, compiler.template(node)))
 
     def url(self, scope: Scope, query: dict[str, Any] | None = None) -> str | None:
+        """The whole URL, with `query` added to the mapping's; None if the mapping gives none."""
         base_url, path = self._base_url(scope), self._path(scope)
         if base_url is None or path is None:
             return None
@@ -53,6 +56,7 @@ class Address:
         return f"{url}{'&' if '?' in url else '?'}{queries}" if queries else url
 
     def headers(self, scope: Scope) -> dict[str, str]:
+        """The headers, by their names in lower case."""
         headers = {}
         for name, template in self._headers:
             if (value := template(scope)) is not None:

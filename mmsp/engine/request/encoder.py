@@ -1,7 +1,7 @@
 """Config and messages in, a request body out."""
 
-import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from mmsp.engine.language.builders import Placed, Scope, Template
@@ -9,6 +9,9 @@ from mmsp.engine.language.functions import UnreadableError
 from mmsp.engine.language.lint import SCALAR, shape_of
 from mmsp.engine.language.source import mark_of, plain
 from mmsp.engine.language.templates import Compiler, Definitions, RefusedError
+from mmsp.engine.loading.facts import Level
+from mmsp.engine.loading.variants import FACTS_SHAPE
+from mmsp.engine.request import settings
 from mmsp.engine.request.prepare import Numbered
 from mmsp.errors import InvalidMessageError, UnsupportedContentError, UnsupportedParameterError
 from mmsp.protocol.inputs import Config, Message
@@ -18,32 +21,39 @@ from mmsp.protocol.turns import REPAIR_ADVICE, THINKING
 from mmsp.types import ContentItem, ToolCallDoneItem, UniConfig, UniMessage
 
 CONFIG_SHAPE = shape_of(UniConfig)
+CALL_ROOTS = {"model": SCALAR, "facts": FACTS_SHAPE, "config": CONFIG_SHAPE, "level": shape_of(Level), "thinks": SCALAR}
+"""What every template of a request may read."""
 _MAY_REFUSE = frozenset({"$refuse"})
 
 
 class Encoder:
-    def __init__(self, document: dict[str, Any], definitions: Definitions, client: str) -> None:
-        self._client = client
+    """The sections that write a body, compiled.
+
+    Each item's template gives *parts*, which go in *slots*. `runs` and `message` make a message's *entries* from its
+    slots, `request.body` holds the entries of all messages, and each config key merges its own fields into that.
+    """
+
+    def __init__(self, document: dict[str, Any], definitions: Definitions, client_type: str) -> None:
+        self._client_type = client_type
         self.defaults: Config = {
             key: value for key, value in plain(document.get("defaults") or {}).items() if value is not None
         }
-        roots = {"model": SCALAR, "config": CONFIG_SHAPE}
+        compiler = Compiler(definitions, CALL_ROOTS, _MAY_REFUSE)
+        self.reads = compiler.reads
         for key in [*(document.get("config") or {}), *(document.get("defaults") or {})]:
             if key not in CONFIG_SHAPE:
                 advice = f"{suggestion(key, CONFIG_SHAPE)} (any other field goes under `request.body`)"
                 raise mark_of(key).error(f"`{key}` is not a config key{advice}")
         self._config: list[tuple[str, Template]] = [
-            (key, Compiler(definitions, roots | {"value": CONFIG_SHAPE[key]}, _MAY_REFUSE).template(node))
+            (key, compiler.with_roots(value=CONFIG_SHAPE[key]).template(node))
             for key, node in (document.get("config") or {}).items()
             if node is not None
         ]
 
-        roots |= {"message": shape_of(UniMessage), "seen": None}
-        first_expression = len(definitions.expressions)
+        compiler = compiler.with_roots(message=shape_of(UniMessage), seen=None)
         self._items = self._compile_items(
-            document.get("items") or {}, Compiler(definitions, roots, _MAY_REFUSE | {"$slot"})
+            document.get("items") or {}, replace(compiler, allowed=_MAY_REFUSE | {"$slot"})
         )
-        compiler = Compiler(definitions, roots, _MAY_REFUSE)
         slots = sorted({*definitions.slots, "parts"})
         for slot in document.get("runs") or {}:
             if slot not in slots:
@@ -55,13 +65,12 @@ class Encoder:
         layout = compiler.with_roots(**dict.fromkeys([*slots, "entries", "previous", "last"]))
         self._message = layout.template(document["message"]) if document.get("message") else None
         self._body = compiler.with_roots(messages=None, base_url=SCALAR, env=None).template(document["request"]["body"])
-        self.expressions = " ".join(definitions.expressions[first_expression:])
-        self._remembered = {slot for slot in slots if f"seen.{slot}" in self.expressions}
+        self._remembered = {slot for slot in slots if self.reads.includes("seen", slot)}
         self._unset = dict.fromkeys(["message", "item", *slots])  # a copy of a full scope is cheaper than growing one
         self._has_runs = bool(self._runs) or not self._message
         self._fills_slots = bool(self._message or self._remembered)
-        self._reads_calls = re.search(r"\bcall\b", self.expressions) is not None
-        self._looks_around = re.search(r"\b(last|previous)\b", self.expressions) is not None
+        self._reads_calls = self.reads.includes("call")
+        self._looks_around = self.reads.includes("last") or self.reads.includes("previous")
 
     @staticmethod
     def _compile_items(section: dict[str, Any], compiler: Compiler) -> dict[str, Template]:
@@ -75,34 +84,40 @@ class Encoder:
         return templates
 
     def body(self, scope: Scope, messages: Numbered) -> Any:
-        """`scope` has the roots `model`, `config`, `base_url` and `env`."""
-        fragments = list(self._config_fragments(scope))
+        """The whole body. `scope` has the roots of a call, `base_url` and `env`."""
+        additions = list(self._config_fields(scope))
         scope = scope | {"seen": {}}
         body = self.bare_body(scope | {"messages": self._entries(scope, messages)})
-        for fragment in fragments:
-            body = _merge(body, fragment)
+        for fields in additions:
+            body = _merge(body, fields)
         return body
 
-    def reads(self, key: str) -> bool:
+    def uses(self, key: str) -> bool:
         """Whether a config key can have any effect."""
-        return key in dict(self._config) or f"config.{key}" in self.expressions
+        return key in dict(self._config) or self.reads.includes("config", key)
 
     def bare_body(self, scope: Scope) -> Any:
+        """`request.body` alone, for a scope that already has `messages`."""
         return self._body(scope)
 
-    def _config_fragments(self, scope: Scope) -> Iterable[dict[str, Any]]:
+    def _config_fields(self, scope: Scope) -> Iterable[dict[str, Any]]:
         config = scope["config"]
         for key, template in self._config:
             if key in config:
                 try:
-                    fragment = template(scope | {"value": config[key]})
+                    # A template in language 1 was written without the tables, and decides for itself.
+                    if mark_of(key).language > 1 and not settings.is_sent(
+                        key, config[key], scope["facts"], scope["thinks"]
+                    ):
+                        continue
+                    fields = template(scope | {"value": config[key]})
                 except RefusedError as reason:
                     raise UnsupportedParameterError(
-                        self._client, str(key), f"{scope['model'] or 'it'} cannot take this `{key}`: {reason}"
+                        self._client_type, str(key), f"{scope['model'] or 'it'} cannot take this `{key}`: {reason}"
                     ) from None
-                if isinstance(fragment, dict):
-                    yield fragment
-                elif fragment is not None:
+                if isinstance(fields, dict):
+                    yield fields
+                elif fields is not None:
                     raise mark_of(key).error(
                         f"`config.{key}` must give a map of body fields, such as {{{key}: $value}}"
                     )
@@ -125,7 +140,7 @@ class Encoder:
                         scope["previous"] = entries[-1] if entries else None
                     own = layout(scope)
             except (RefusedError, UnreadableError) as reason:
-                raise InvalidMessageError(self._client, str(reason), None, index) from None
+                raise InvalidMessageError(self._client_type, str(reason), None, index) from None
             if not own:
                 raise self._nothing_left(index)
             if type(own) is list:
@@ -147,12 +162,12 @@ class Encoder:
                 elif kind == "tool_result.done":
                     scope["call"] = waiting.pop(0) if waiting else None
             if (template := self._items.get(kind)) is None:
-                raise InvalidMessageError(self._client, f"this wire has no form for `{kind}`", kind, index)
+                raise InvalidMessageError(self._client_type, f"this wire has no form for `{kind}`", kind, index)
             try:
                 result = template(scope)
             except RefusedError as reason:
                 refusal = f"{scope['model'] or 'it'} cannot take this `{kind}`: {reason}"
-                raise UnsupportedContentError(self._client, kind, refusal, message_index=index) from None
+                raise UnsupportedContentError(self._client_type, kind, refusal, message_index=index) from None
             if result is None:
                 continue
             says_something = says_something or kind not in THINKING
@@ -173,9 +188,10 @@ class Encoder:
     def _run_entries(self, scope: Scope, placed: list[Placed]) -> list[Any]:
         entries = []
         inner = scope.copy() if self._message else scope  # `message` has `parts` of its own
-        for slot, inner["group"], inner["parts"] in _runs(placed):
+        for slot, group, parts in _runs(placed):
+            inner["group"], inner["parts"] = group, parts
             if (template := self._runs.get(slot)) is None:
-                entries += inner["parts"]
+                entries += parts
             elif type(entry := template(inner)) is list:
                 entries += entry
             elif entry is not None:
@@ -183,7 +199,9 @@ class Encoder:
         return entries
 
     def _nothing_left(self, index: int) -> InvalidMessageError:
-        return InvalidMessageError(self._client, f"it holds only thinking or empty text; {REPAIR_ADVICE}", None, index)
+        return InvalidMessageError(
+            self._client_type, f"it holds only thinking or empty text; {REPAIR_ADVICE}", None, index
+        )
 
 
 def _runs(placed: list[Placed]) -> list[tuple[str, Any, list[Any]]]:
@@ -205,8 +223,8 @@ def _runs(placed: list[Placed]) -> list[tuple[str, Any, list[Any]]]:
     return runs
 
 
-def _merge(body: Any, fragment: Any) -> Any:
+def _merge(body: Any, fields: Any) -> Any:
     """Copies on the way down, since the body holds the mapping's constants and the caller's own data."""
-    if isinstance(body, dict) and isinstance(fragment, dict):
-        return body | {key: _merge(body.get(key), value) for key, value in fragment.items()}
-    return fragment + body if isinstance(body, list) and isinstance(fragment, list) else fragment
+    if isinstance(body, dict) and isinstance(fields, dict):
+        return body | {key: _merge(body.get(key), value) for key, value in fields.items()}
+    return fields + body if isinstance(body, list) and isinstance(fields, list) else fields

@@ -4,16 +4,19 @@ import os
 from typing import Any
 from urllib.parse import urlsplit
 
-from mmsp.engine.language.lint import regex
+from mmsp.engine.language.patterns import pattern_at
 from mmsp.engine.language.source import mark_of, plain
 from mmsp.engine.language.templates import Compiler, Definitions
 
 
 def variable(name: str | None) -> str | None:
+    """The value of an environment variable; None if it is unset or blank."""
     return (os.environ.get(name, "").strip() or None) if name else None
 
 
 class Endpoint:
+    """A mapping's `endpoint` section, compiled."""
+
     def __init__(self, section: dict[str, Any], definitions: Definitions) -> None:
         keys = plain(section.get("api_key_env")) or []
         self.key_variables: list[str] = [keys] if isinstance(keys, str) else keys
@@ -22,16 +25,19 @@ class Endpoint:
         self.needs_key = bool(self.key_variables) and not section.get("key_optional")
         self._default = Compiler(definitions, {"env": dict.fromkeys(self.variables)}).template(section.get("base_url"))
         trusted = section.get("trusted")
-        self._trusted = regex(str(trusted), mark_of(trusted)) if trusted else None
+        self._trusted = pattern_at(str(trusted), mark_of(trusted)) if trusted else None
 
     def environment(self) -> dict[str, str | None]:
+        """The root `env`."""
         return {name: variable(name) for name in self.variables}
 
     def default_url(self) -> str | None:
+        """The base URL for a caller who names none."""
         url: str | None = self._default({"env": self.environment()})
         return url
 
     def environment_key(self) -> str | None:
+        """The key in the first of the key variables that is set."""
         return next(filter(None, map(variable, self.key_variables)), None)
 
     def trusts(self, base_url: str | None) -> bool:

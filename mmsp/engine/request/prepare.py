@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from mmsp.engine.language.lint import regex
+from mmsp.engine.language.patterns import pattern_at
 from mmsp.engine.language.source import mark_of, plain
 from mmsp.protocol.forms import Item, with_items
 from mmsp.protocol.inputs import Message
@@ -17,6 +17,8 @@ Numbered = list[tuple[int, Message]]
 
 
 class Preparation:
+    """A mapping's `prepare` section, compiled."""
+
     def __init__(self, section: dict[str, Any]) -> None:
         self.passthrough = bool(section.get("passthrough"))
         self.downloads_images = bool(section.get("download_images"))
@@ -24,10 +26,11 @@ class Preparation:
         self._signatures = plain(section.get("signatures"))
         call_ids = section.get("call_ids") or {}
         pattern = call_ids.get("pattern")
-        self._id_pattern: re.Pattern[str] | None = regex(str(pattern), mark_of(pattern)) if pattern else None
+        self._id_pattern: re.Pattern[str] | None = pattern_at(str(pattern), mark_of(pattern)) if pattern else None
         self._unique_ids = bool(call_ids.get("unique"))
 
     def apply(self, messages: list[Message], pairing: Pairing, images: dict[str, str]) -> Numbered:
+        """The messages as the templates get them. `images` has the data URI of each downloaded URL."""
         if self._only_last:
             return [(len(messages) - 1, messages[-1])]
         if images:

@@ -34,7 +34,7 @@ class Reading(NamedTuple):
 class Decoder:
     """Reads one answer: `feed` it the body, call `end_body`, then `finish`. An answer may span several bodies."""
 
-    def __init__(self, rules: Rules, failures: Callable[[], Failures], client: str) -> None:
+    def __init__(self, rules: Rules, failures: Callable[[], Failures], client_type: str) -> None:
         self.ended = False
         """Whether the wire's proper end has come."""
         self.body_is_over = False
@@ -42,8 +42,8 @@ class Decoder:
         """Raised by the next call, so that the events before a failure reach the caller first."""
         self.observer: Callable[[Reading], None] | None = None
         self.redact: Callable[[str], str] = str
-        self._rules, self._failures, self._client = rules, failures, client
-        self._assembler = Assembler(client)
+        self._rules, self._failures, self._client_type = rules, failures, client_type
+        self._assembler = Assembler(client_type)
         self._debug = os.environ.get("MMSP_DEBUG", "").strip().lower() not in ("", "0", "false", "no", "off")
         self._earlier_usage: dict[str, int | None] = dict.fromkeys(rules.counters)
         self._whole_usage: UsageMetadata  # of all bodies, set as each one ends whole
@@ -59,6 +59,7 @@ class Decoder:
         self.ended = self.body_is_over = False
 
     def feed(self, chunk: bytes) -> list[UniEvent]:
+        """The events that this piece of the body completes."""
         if self.failure:
             raise self.failure
         try:
@@ -85,6 +86,7 @@ class Decoder:
         return events
 
     def next_body(self) -> None:
+        """Go on with the response to the answer's next request."""
         self._earlier_usage = dict(self._whole_usage)  # type: ignore[arg-type]
         self._begin_body()
 
@@ -98,9 +100,11 @@ class Decoder:
             reason = "length"
         kinds = {item["type"] for item in items}
         if kinds.issubset(THINKING):
-            raise errors.EmptyResponseError(self._client, reason, usage)
+            raise errors.EmptyResponseError(self._client_type, reason, usage)
         if kinds == {"embedding.done"} and len(items) < inputs:
-            raise errors.ProviderStreamError(self._client, None, f"{len(items)} vectors came for {inputs} messages")
+            raise errors.ProviderStreamError(
+                self._client_type, None, f"{len(items)} vectors came for {inputs} messages"
+            )
         if reason == "stop" and "tool_call.done" in kinds:
             reason = "tool_call"
         stop = self._assembler.stop_event(usage, reason)
@@ -109,15 +113,16 @@ class Decoder:
         return stop, message
 
     def partial(self) -> UniMessage | None:
+        """What has arrived so far, with no finish reason; None if nothing has."""
         items, usage = self._assembler.arrived(), self._usage()
         return _message(items, usage, None) if items or _is_reported(usage) else None
 
     def _fail(self, error: errors.MMSPError | FramingError) -> None:
         if isinstance(error, FrameTooLargeError):
             reason = f"a frame is larger than the limit of {limits.FRAME_BYTES} bytes"
-            error = errors.LimitExceededError(self._client, reason)
+            error = errors.LimitExceededError(self._client_type, reason)
         elif isinstance(error, FramingError):
-            error = errors.ProviderStreamError(self._client, None, str(error))
+            error = errors.ProviderStreamError(self._client_type, None, str(error))
         self.failure = error
 
     def _end_body(self, lost: str | None) -> None:
@@ -139,7 +144,7 @@ class Decoder:
             cause = lost or "the stream ended"
             if self._unmatched and not lost:
                 cause += f" (no rule took {self._unmatched} of its {self._frames} events; see `mmsp mapping explain`)"
-            raise errors.IncompleteStreamError(self._client, missing, reason, usage, cause=cause)
+            raise errors.IncompleteStreamError(self._client_type, missing, reason, usage, cause=cause)
         for key in list(self._fidelity_pieces):
             self._close(key)
         self._assembler.close_all()
@@ -198,7 +203,7 @@ class Decoder:
                 observer(Reading(headers, data, word, taken or (((word, None),) if word and chosen else ())))
         if not chosen:
             if self._debug:
-                raise errors.UnknownEventError(self._client, self._shown(data), name=word)
+                raise errors.UnknownEventError(self._client_type, self._shown(data), name=word)
             self._unmatched += 1
         return True
 
@@ -276,12 +281,12 @@ class Decoder:
     def _not_this_wire(self, data: bytes) -> errors.MMSPError:
         advice = " (if this ends every stream, name it in `stream.end_marker`)" if self._reported_finish else ""
         return errors.ProviderStreamError(
-            self._client, None, f"the response is not in this wire's format: {self._shown(data)}{advice}"
+            self._client_type, None, f"the response is not in this wire's format: {self._shown(data)}{advice}"
         )
 
     def _too_deep(self) -> errors.MMSPError:
         return errors.LimitExceededError(
-            self._client, f"an event is nested deeper than the limit of {limits.NESTING} levels"
+            self._client_type, f"an event is nested deeper than the limit of {limits.NESTING} levels"
         )
 
     def _located(self, error: Exception, name: Text | None, data: bytes) -> errors.MMSPError:
@@ -291,7 +296,7 @@ class Decoder:
             error.args = (f"{error}\n{f'in the rule `{name}`, ' if name else ''}{reading}",)
             return error
         if name is None:
-            return errors.StreamProtocolError(self._client, f"{error}, {reading}")
+            return errors.StreamProtocolError(self._client_type, f"{error}, {reading}")
         return name.mark.error(f"the rule `{name}` failed ({error}), {reading}")
 
 

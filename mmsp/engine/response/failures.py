@@ -29,8 +29,10 @@ _FIELDS = ("message", "type", "code", "request_id", "retry_after")
 
 
 class Failures:
-    def __init__(self, section: dict[str, Any], definitions: Definitions, client: str) -> None:
-        self._client = client
+    """A mapping's `errors` section, compiled."""
+
+    def __init__(self, section: dict[str, Any], definitions: Definitions, client_type: str) -> None:
+        self._client_type = client_type
         compiler = Compiler(definitions, {"body": None, "headers": None})
         self._object = compiler.template(section.get("object"))
         self._fields = {name: compiler.with_roots(error=None).template(section.get(name)) for name in _FIELDS}
@@ -40,6 +42,7 @@ class Failures:
         ]
 
     def refusal(self, status: int, headers: Mapping[str, str], body: bytes) -> errors.UpstreamError:
+        """The error for a response whose status is not a success."""
         try:
             value = jsontext.loads(body)
         except (ValueError, RecursionError):
@@ -51,7 +54,7 @@ class Failures:
             advice = "a key never follows a redirect, so change the base URL"
             fields |= {"kind": None, "message": f"redirected to {headers.get('location')}; {advice}"}
         error = _CLASSES[fields["kind"] or "retryable"](
-            self._client,
+            self._client_type,
             status,
             as_text(fields["type"] or fields["code"] or "HTTPError"),
             fields["message"],
@@ -63,6 +66,7 @@ class Failures:
         return error
 
     def in_stream(self, reported: Any) -> errors.ProviderStreamError:
+        """The error for what a rule, or `stream.error`, found inside a successful response."""
         given = reported if isinstance(reported, dict) and not jsontext.find_fault(reported) else {}
         scope = {"body": None, "headers": {}, "error": given}
         # A rule may write `{code, message}` even where `errors` reads other names in a refusal.
@@ -70,12 +74,13 @@ class Failures:
         code = fields["code"] or fields["type"]
         advice = errors.SignatureRefusedError._advice if fields["kind"] == "signature_refused" else ""
         error = errors.ProviderStreamError(
-            self._client, code if isinstance(code, str | int) else None, fields["message"] + advice
+            self._client_type, code if isinstance(code, str | int) else None, fields["message"] + advice
         )
         error.retryable = fields["kind"] in ("rate_limit", "overloaded", "retryable")
         return error
 
     def request_id(self, headers: Mapping[str, str]) -> str | None:
+        """The id to quote to the provider, from a response's headers."""
         return _text_or_none(self._fields["request_id"]({"body": None, "error": None, "headers": dict(headers)}))
 
     def _read(self, scope: Scope, status: int | None, message: str, code: Any = None) -> dict[str, Any]:

@@ -14,18 +14,21 @@ _BOM = b"\xef\xbb\xbf"
 
 
 class FramingError(Exception):
-    pass
+    """The body is not in the framing's format."""
 
 
 class FrameTooLargeError(FramingError):
-    pass
+    """A frame is past `limits.FRAME_BYTES`."""
 
 
 class Framer(Protocol):
+    """Cuts one body into frames."""
+
     stray: bytearray
     """What was in the body but in no frame, such as a web page or a bare error."""
 
-    def feed(self, chunk: bytes) -> Iterable[Frame]: ...
+    def feed(self, chunk: bytes) -> Iterable[Frame]:
+        """The frames that this chunk completes."""
 
     def rest(self) -> tuple[list[Frame], bool]:
         """At the body's end: a last frame that was never terminated, and whether anything else was left unfinished."""
@@ -62,6 +65,8 @@ class _Lines:
 
 
 class ServerSentEvents:
+    """`text/event-stream`. A frame is an event's data, and its one header is the event's name."""
+
     def __init__(self) -> None:
         self.stray = bytearray()
         self._lines = _Lines()
@@ -114,6 +119,8 @@ class ServerSentEvents:
 
 
 class JsonLines:
+    """A frame on each line."""
+
     def __init__(self) -> None:
         self.stray = bytearray()
         self._lines = _Lines()
@@ -126,6 +133,8 @@ class JsonLines:
 
 
 class WholeBody:
+    """The whole body is one frame."""
+
     def __init__(self) -> None:
         self.stray = bytearray()
         self._body = bytearray()

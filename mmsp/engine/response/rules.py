@@ -23,6 +23,8 @@ _MEMBERS = {
 
 
 class Rules:
+    """What a decoder needs from a mapping. It holds no state, so every answer shares it."""
+
     def __init__(self, section: dict[str, Any], definitions: Definitions) -> None:
         self._definitions = definitions
         self.framer = FRAMERS[section["framing"]]
@@ -66,8 +68,9 @@ class Rules:
     def _check_members(self, key: str, node: Any, inside: tuple[str, ...] = ()) -> None:
         if not isinstance(node, dict):
             return
-        if "$if" in node or "$match" in node:
-            for branch in node.values():
+        node = {name: value for name, value in node.items() if name not in ("$when", "$let", "$params")}
+        if not node.keys().isdisjoint(("$if", "$then", "$match", "$cases")):
+            for branch in node.get("$cases") or node.values():
                 self._check_members(key, branch, inside)
         elif "$use" in node:
             if (name := node["$use"]) not in inside and isinstance(name, str):
