@@ -1,68 +1,67 @@
-"""docs/mapping-reference.md, from the mapping schema and the engine's own tables."""
+"""Refresh the tables in docs/mapping-reference.md. The rest of that page is written directly.
+
+A table stands between `<!-- generated: NAME -->` and `<!-- end -->`. NAME is `functions`, or a class of
+`file_format.py` or `facts.py`. Every such class must have its table, and every operator its row.
+"""
 
 import inspect
-from collections.abc import Iterator
+import re
+from pathlib import Path
 from typing import Any
 
 from mmsp.engine.language.expressions import BUILT_IN
 from mmsp.engine.language.functions import FUNCTIONS
-from mmsp.engine.loading import catalog
+from mmsp.engine.language.templates import OPERATORS
+from mmsp.engine.loading.facts import ModelTable
 from mmsp.engine.loading.file_format import MappingFile
 from mmsp.protocol.schemas import schema_for
 
-_SECTIONS = {
-    "MappingFile": "The file",
-    "ModelsSection": "`models`",
-    "Facts": "Facts",
-    "EndpointSection": "`endpoint`",
-    "RequestSection": "`request`",
-    "PrepareSection": "`prepare`",
-    "CallIds": "`prepare.call_ids`",
-    "Signatures": "`prepare.signatures`",
-    "ItemsSection": "`items`",
-    "StreamSection": "`stream`",
-    "Fragment": "Fragments",
-    "UsageSection": "`stream.usage`",
-    "ErrorsSection": "`errors`",
-    "ErrorKinds": "`errors.kinds`",
-    "ListingSection": "`listing`",
-    "ImportSection": "`import`",
-    "Variant": "`variants.NAME`",
-}
+PAGE = Path(__file__).resolve().parent.parent / "docs/mapping-reference.md"
+
+_BLOCK = re.compile(r"<!-- generated: (\w+) -->\n.*?<!-- end -->", re.DOTALL)
+# These take all the keys of another class, which are listed once.
+_INHERITS = {"Variant": "MappingFile", "Row": "Facts"}
 
 
 def page() -> str:
-    return "\n".join(_lines()) + "\n"
+    """The page, with each table as the code has it."""
+    text = PAGE.read_text(encoding="utf-8")
+    classes = schema_for(MappingFile)["$defs"] | schema_for(ModelTable)["$defs"]
+    blocks = {name: _keys(classes[name], classes.get(_INHERITS.get(name))) for name in classes}
+    blocks["functions"] = _functions()
+    missing = sorted(blocks.keys() - _BLOCK.findall(text))
+    missing += [operator for operator in OPERATORS if f"\n| `{operator}` |" not in text]
+    if missing:
+        raise ValueError(f"{PAGE.name} has no place for {', '.join(missing)}")
+    return _BLOCK.sub(lambda block: f"<!-- generated: {block[1]} -->\n{blocks[block[1]]}\n<!-- end -->", text)
 
 
-def _lines() -> Iterator[str]:
-    yield "# Mapping reference\n"
-    yield "Every key, operator and function. [Writing mappings](mappings.md) explains how they fit together."
-    yield "`make generate` writes this page and `schemas/mapping.schema.json` from `mmsp/engine/language.py`."
-    definitions = schema_for(MappingFile)["$defs"]
-    assert definitions.keys() == _SECTIONS.keys()
-    for name, title in _SECTIONS.items():
-        yield f"\n## {title}\n\n{definitions[name]['description']}\n"
-        inherited = definitions["MappingFile"]["properties"] if name == "Variant" else {}
-        keys = {key: value for key, value in definitions[name]["properties"].items() if key not in inherited}
-        yield from _table("Key", {key: value["description"] + _choices(value) for key, value in keys.items()})
-    yield "\n## Functions\n\nEach is pure, and gives null for a null input unless it says otherwise.\n"
-    yield from _table("Function", {_signature(name): function.__doc__ or "" for name, function in FUNCTIONS.items()})
-    yield "\n[JMESPath's own](https://jmespath.org/specification.html#built-in-functions) fail on a null input:"
-    yield ", ".join(f"`{name}`" for name in sorted(BUILT_IN.FUNCTION_TABLE)) + "."
-    yield "\n## The base layer\n\nEvery mapping starts from `mappings/base.yaml`, and may `$use` its definitions.\n"
-    yield f"```yaml\n{(catalog.SHIPPED / 'base.yaml').read_text(encoding='utf-8')}```"
+def _keys(schema: dict[str, Any], parent: dict[str, Any] | None) -> str:
+    own = {key: value for key, value in schema["properties"].items() if not parent or key not in parent["properties"]}
+    rows = {key: value["description"] + _choices(value) for key, value in own.items()}
+    return f"{schema['description']}\n\n{_table('Key', rows)}"
 
 
-def _table(heading: str, rows: dict[str, str]) -> Iterator[str]:
-    yield f"| {heading} | Meaning |\n| --- | --- |"
-    for name, text in rows.items():
-        yield f"| `{name}` | {' '.join(text.split())} |"
+def _functions() -> str:
+    rows = {_signature(name): function.__doc__ or "" for name, function in FUNCTIONS.items()}
+    built_in = ", ".join(f"`{name}`" for name in sorted(BUILT_IN.FUNCTION_TABLE))
+    return f"{_table('Function', rows)}\n\nJMESPath's own functions are {built_in}."
+
+
+def _table(heading: str, rows: dict[str, str]) -> str:
+    lines = (f"| `{name}` | {' '.join(text.split())} |" for name, text in rows.items())
+    return "\n".join((f"| {heading} | Meaning |", "| --- | --- |", *lines))
 
 
 def _choices(schema: dict[str, Any]) -> str:
-    words = schema.get("enum") or schema.get("items", {}).get("enum")
-    return f" Of {', '.join(f'`{word}`' for word in words)}." if words else ""
+    """The words that a key takes, unless its description names them all."""
+    words = [f"`{word}`" for word in _words(schema)]
+    return "" if all(word in schema["description"] for word in words) else f" Values: {', '.join(words)}."
+
+
+def _words(schema: dict[str, Any]) -> list[Any]:
+    inner = [*schema.get("anyOf", ()), *([schema["items"]] if "items" in schema else ())]
+    return [word for word in schema.get("enum", ()) if word] + [word for each in inner for word in _words(each)]
 
 
 def _signature(name: str) -> str:

@@ -37,26 +37,29 @@ def as_text(value: Any) -> str:
 
 @_function
 def concat(*values: Any) -> str | None:
-    """The values as one text; null if any is null, so that a header without its key is left out."""
+    """The values, each written as text, joined. Null if any is null, so that a header whose key is missing is left
+    out."""
     return None if None in values else "".join(map(as_text, values))
 
 
 @_function
 def joined(texts: Any, separator: str = "") -> str | None:
-    """The texts of a list, joined. Entries that are not text are passed over."""
+    """The texts of a list, joined by `separator`, which is empty by default. Members that are not text are skipped."""
     return separator.join([text for text in texts if isinstance(text, str)]) if isinstance(texts, list) else None
 
 
 @_function
 def split(text: Any, separator: str) -> list[str] | None:
-    """The text before and after the first `separator`, or a list of the text alone."""
+    """A list of the text before and the text after the first `separator`. If that is not found, a list of the text
+    alone. Null if `separator` is empty."""
     return text.split(separator, 1) if isinstance(text, str) and separator else None
 
 
 @_function
 def text_between(text: Any, pieces: list[Any]) -> list[str]:
-    """What lies before each of the pieces in the text, and then what lies after the last. Each piece is looked for
-    after the one before it; one that is not found, or is empty, has `""` before it. Null counts as `""`."""
+    """A list of the text before each piece, and then the text after the last: `text_between('a-b+c', ['-', '+'])` is
+    `["a", "b", "c"]`. Each piece is looked for after the one before it. A piece that is empty or not found gives `""`.
+    A null text counts as `""`."""
     rest, between = text if isinstance(text, str) else "", []
     for piece in pieces:
         before = ""
@@ -68,8 +71,8 @@ def text_between(text: Any, pieces: list[Any]) -> list[str]:
 
 @_function
 def sections(text: Any, labels: list[str]) -> list[dict[str, Any]] | None:
-    """The text cut into `{label, text}`, each text trimmed. A line that starts with one of the labels and a colon
-    begins a section. Any text before the first is a section whose label is null."""
+    """The text cut into a list of `{label, text}`, each text trimmed. A line begins a section if what stands before its
+    first colon, trimmed, is one of the labels. Text before the first section, unless blank, gets the label null."""
     if not isinstance(text, str):
         return None
     found: list[tuple[str | None, list[str]]] = [(None, [])]
@@ -91,7 +94,7 @@ def zip_(first: Any, second: Any) -> list[list[Any]]:
 
 @_function
 def upper(text: Any) -> str | None:
-    """The text in upper case."""
+    """The text in upper case, by Unicode's default rules."""
     return text.upper() if isinstance(text, str) else None
 
 
@@ -103,32 +106,32 @@ def matches(text: Any, pattern: str) -> bool:
 
 @_function
 def capture(text: Any, pattern: str) -> str | None:
-    """What the regular expression's first group matches in the text."""
+    """The text that the first group holds in the regular expression's first match, or null. Case matters."""
     match = portable(pattern).search(text) if isinstance(text, str) else None
     return match[1] if match else None
 
 
 @_function
 def distinct(values: Any) -> list[Any] | None:
-    """A list of texts or numbers without its repeats."""
+    """A list of texts or numbers, with only the first occurrence of each."""
     return list(dict.fromkeys(values)) if isinstance(values, list) else None
 
 
 @_function
 def after(text: Any, prefix: str) -> str | None:
-    """The text without that prefix, if it has it."""
+    """The text without `prefix` at its start. A text that does not start with it is unchanged."""
     return text.removeprefix(prefix) if isinstance(text, str) else None
 
 
 @_function
 def plus(first: Any, *others: Any) -> Any:
-    """The sum; null among the others counts as 0."""
+    """The sum. After the first argument, anything that is not a number counts as 0."""
     return sum(filter(_is_number, others), first) if _is_number(first) else None
 
 
 @_function
 def minus(total: Any, part: Any) -> Any:
-    """A total without its part. A part that is null, or too large to be inside the total, is not subtracted."""
+    """`total` less `part`. If `part` is not a number, or is larger than `total`, the result is `total`."""
     if not _is_number(total):
         return None
     return total - part if _is_number(part) and part <= total else total
@@ -136,7 +139,7 @@ def minus(total: Any, part: Any) -> Any:
 
 @_function
 def times(number: Any, factor: Any) -> Any:
-    """The product, as an integer if it is whole: ``times(value, `100`)``, ``times(milliseconds, `0.001`)``."""
+    """The product, rounded to 9 decimal places, so that ``times(`0.07`, `100`)`` is 7. Null unless both are numbers."""
     if not (_is_number(number) and _is_number(factor)):
         return None
     product = round(number * factor, 9)  # 0.07 * 100 is not quite 7
@@ -145,7 +148,8 @@ def times(number: Any, factor: Any) -> Any:
 
 @_function
 def get(container: Any, key: Any) -> Any:
-    """The member of an object or list under a key or index that is computed."""
+    """The value of a map under `key`, written as text, or the member of a list at that index. A negative index counts
+    from the end. Null if there is none."""
     if isinstance(container, list):
         return container[key] if type(key) is int and -len(container) <= key < len(container) else None
     return container.get(as_text(key)) if isinstance(container, dict) else None
@@ -153,13 +157,13 @@ def get(container: Any, key: Any) -> Any:
 
 @_function
 def to_entries(members: Any) -> list[dict[str, Any]] | None:
-    """An object as a list of `{key, value}`, for `$each`."""
+    """A map as a list of `{key, value}`, for `$each`."""
     return [{"key": key, "value": members.get(key)} for key in members] if isinstance(members, dict) else None
 
 
 @_function
 def to_object(entries: Any) -> dict[str, Any] | None:
-    """An object with computed keys, from a list of `{key, value}`."""
+    """A map from a list of `{key, value}`, each key written as text. Of two equal keys, the later value is kept."""
     return {as_text(entry["key"]): entry.get("value") for entry in entries} if isinstance(entries, list) else None
 
 
@@ -169,7 +173,7 @@ def _is_number(value: Any) -> bool:
 
 @_function
 def to_json(value: Any) -> str | None:
-    """The value as JSON text."""
+    """The value as JSON text, with no spaces. Characters outside ASCII are not escaped."""
     return None if value is None else jsontext.dumps(value).decode()
 
 
@@ -184,7 +188,9 @@ def from_json(text: Any) -> Any:
 
 @_function
 def from_openapi(schema: Any) -> Any:
-    """An OpenAPI schema as JSON Schema: types in lower case, `nullable` as a type, camelCase keywords, no nulls."""
+    """An OpenAPI schema as JSON Schema. Keywords go from snake_case to camelCase, null values are dropped, and `type`
+    is put in lower case. A true `nullable` makes the type `[type, "null"]`. The same is done under `properties`,
+    `items`, `anyOf` and `additionalProperties`, and to each member of a list. Any other value is unchanged."""
     if isinstance(schema, list):
         return [from_openapi(member) for member in schema]
     if not isinstance(schema, dict):
@@ -202,19 +208,19 @@ def from_openapi(schema: Any) -> Any:
 
 @_function
 def from_base64(text: Any) -> str | None:
-    """The UTF-8 text that the base64 holds."""
+    """The UTF-8 text that the base64 holds. It fails on anything that is not base64 of UTF-8."""
     return jsontext.from_base64(text).decode() if isinstance(text, str) else None
 
 
 @_function
 def standard_base64(text: Any) -> str | None:
-    """Base64 of either alphabet, in the standard one with padding."""
+    """The same base64, rewritten in the standard alphabet with padding."""
     return base64.b64encode(jsontext.from_base64(text)).decode() if isinstance(text, str) else None
 
 
 @_function
 def floats(vector: Any) -> Any:
-    """A list of numbers: the list itself, or read from base64 of little-endian 32-bit floats."""
+    """The list of numbers that base64 of little-endian 32-bit floats holds. A value that is not text is unchanged."""
     if not isinstance(vector, str):
         return vector
     return [number for (number,) in struct.iter_unpack("<f", jsontext.from_base64(vector))]
@@ -222,7 +228,8 @@ def floats(vector: Any) -> Any:
 
 @_function
 def media_kind(mime_type: Any) -> str | None:
-    """`image`, `audio`, `video`, `pdf` or `other`."""
+    """`image`, `audio` or `video` for a MIME type of that kind, `pdf` for the subtype `pdf`, and otherwise `other`.
+    Case and parameters are ignored."""
     if not isinstance(mime_type, str):
         return None
     kind, _, subtype = mime_type.lower().partition(";")[0].strip().partition("/")
@@ -231,7 +238,8 @@ def media_kind(mime_type: Any) -> str | None:
 
 @_function
 def media_format(mime_type: Any) -> str | None:
-    """The short name of a MIME type, such as `png`, `wav` or `mp3`."""
+    """A MIME type's subtype in lower case, without parameters or a leading `x-`. `jpg` gives `jpeg`, `wave` gives
+    `wav`, and `audio/mpeg` gives `mp3`."""
     if not isinstance(mime_type, str):
         return None
     kind, _, subtype = mime_type.lower().partition(";")[0].strip().partition("/")
@@ -241,13 +249,14 @@ def media_format(mime_type: Any) -> str | None:
 
 @_function
 def to_data_uri(mime_type: Any, data: Any) -> str | None:
-    """A data URI, from a MIME type and base64."""
+    """`data:MIME_TYPE;base64,DATA`, or null if either is null."""
     return concat("data:", mime_type, ";base64,", data)
 
 
 @_function
 def from_data_uri(url: Any) -> dict[str, str] | None:
-    """`{mime_type, data}`; null for a URL. A data URI that is not base64 makes its message invalid."""
+    """The `{mime_type, data}` of a data URI, without the type's parameters. Null for any other URL. A data URI that has
+    no type, or is not marked `;base64`, makes its message invalid."""
     if not isinstance(url, str) or url[:5].lower() != "data:":
         return None
     if not (match := re.match(r"data:([^;,]+)(?:;[^;,]+=[^;,]+)*;base64,", url, re.IGNORECASE)):
@@ -257,8 +266,8 @@ def from_data_uri(url: Any) -> dict[str, str] | None:
 
 @_function
 def image_size(url: Any, longest_side: int) -> dict[str, int] | None:
-    """The `{width, height}` of a PNG, JPEG, GIF or WebP data URI, scaled down to fit `longest_side`. Null for a URL,
-    and for any other data."""
+    """The `{width, height}` of a PNG, JPEG, GIF or WebP data URI. A larger image is scaled down to fit `longest_side`,
+    each side rounded half up and at least 1. Null for a URL, and for any other data."""
     try:
         size = dimensions(base64.b64decode(url.partition(";base64,")[2]))
     except (ValueError, AttributeError):

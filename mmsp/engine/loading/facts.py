@@ -8,69 +8,89 @@ Taken = bool | Literal["without_thinking"]
 
 
 class Facts(TypedDict, total=False):
-    """What one model takes. A fact that is absent or null is not known, and then nothing is refused on its account."""
+    """What one model takes. A fact that is absent or null is not known, and no request is refused because of it."""
 
-    family: Annotated[str | None, "The name of its family. The table gives it, so a row need not."]
-    kind: Annotated[Literal["chat", "embedding", "speech"] | None, "What it answers with: messages, vectors or audio."]
+    family: Annotated[str | None, "The name of the model's family. It is filled in from the table's `family`."]
+    kind: Annotated[
+        Literal["chat", "embedding", "speech"] | None,
+        "Whether the model answers with messages (`chat`), vectors (`embedding`) or audio (`speech`).",
+    ]
     context: Annotated[int | None, "The most tokens that a request may hold."]
     max_output: Annotated[int | None, "The most tokens that an answer may have."]
-    inputs: Annotated[list[Input] | None, "What a message to it may hold."]
+    inputs: Annotated[list[Input] | None, "The kinds of content that the model can read."]
     thinking: Annotated[
         Literal["never", "always", "switch", "effort", "budget", "adaptive"] | None,
-        "How its thinking is set. `never` and `always` cannot be set, so no level is sent. `switch` is turned on and "
-        "off, in words that differ from host to host. `effort` takes a level by name, and `budget` a number of tokens. "
-        "`adaptive` is turned on, and takes a level as well.",
+        "How the model's thinking is controlled. `never` and `always` have no control, so no level is sent. `switch` "
+        "is turned on or off. `effort` takes a level by name, and `budget` takes a number of tokens. `adaptive` is "
+        "turned on, and also takes a level.",
     ]
-    levels: Annotated[list[Level] | None, "Its thinking levels. Without `none`, it cannot stop thinking."]
+    levels: Annotated[
+        list[Level] | None, "The thinking levels that the model takes. If `none` is missing, it cannot stop thinking."
+    ]
     level_for: Annotated[
-        dict[str, Level] | None, "The level to send for one that it lacks, if that is not the nearest."
+        dict[str, Level] | None,
+        "For a level that the model lacks, the level to send in place of the nearest one, such as `{xhigh: max}`.",
     ]
-    budgets: Annotated[dict[str, int] | None, "The tokens of thinking that each level stands for."]
+    budgets: Annotated[dict[str, int] | None, "For each level, the number of thinking tokens to ask for."]
     thinks_by_default: Annotated[bool | None, "Whether it thinks when no level is given."]
-    thinking_off: Annotated[str | None, "Its word for thinking that is off, if that is not the wire's usual one."]
+    thinking_off: Annotated[
+        str | None, "The value that turns the model's thinking off, if it is not the wire's usual one."
+    ]
     sampling: Annotated[
         Taken | Literal["fixed"] | None,
-        "Whether it takes sampling settings. `fixed` allows only the value 1, which is then left out; so does "
-        "`without_thinking` while the model thinks.",
+        "Whether the model takes `temperature`. `fixed` allows only the value 1, which is not sent. "
+        "`without_thinking` is like `fixed` while the model thinks, and like true otherwise.",
     ]
-    forced_tools: Annotated[Taken | None, "Whether `tool_choice` can force a call."]
+    forced_tools: Annotated[
+        Taken | None,
+        "Whether `tool_choice` can force a call. `without_thinking` allows that only while the model does not think.",
+    ]
     fast_mode: Annotated[bool | None, "Whether it has a fast tier."]
-    cache: Annotated[Literal["marks"] | None, "`marks`: it caches only the prefixes that the request marks."]
+    cache: Annotated[
+        Literal["marks"] | None, "`marks` means that the model caches only the prefixes that the request marks."
+    ]
     call_ids: Annotated[
         Literal["short", "plain"] | None,
         "Which call ids it takes. `short`: at most 40 characters on Chat Completions. `plain`: letters, digits, `_` "
         "and `-`, each id used once.",
     ]
-    signs_calls: Annotated[bool | None, "Whether its tool calls carry signatures that must go back."]
-    results_alone: Annotated[bool | None, "Whether the assistant must speak between tool results and the user's text."]
+    signs_calls: Annotated[bool | None, "Whether its tool calls carry signatures that must be sent back."]
+    results_alone: Annotated[
+        bool | None, "Whether an assistant message must stand between tool results and the user's next text."
+    ]
     max_image_patches: Annotated[int | None, "How many squares of 32 pixels an image may have at its original size."]
-    speaker_parts: Annotated[bool | None, "Whether a script for two voices goes as one part for each turn."]
+    speaker_parts: Annotated[
+        bool | None, "Whether a script for two voices is sent as one part for each speaker's turn."
+    ]
 
 
 class Row(Facts, total=False):
-    """Some models, and what is true of them."""
+    """A row gives facts for some models. Beside the facts, it has these keys."""
 
     ids: Annotated[
         list[str],
-        "The ids that the row names, in any host's spelling. An id that ends in `*` also names those whose last word "
-        "only starts that way.",
+        "The ids of the models, in any host's spelling. A final `*` lets the last word match any word that starts "
+        "with it.",
     ]
     like: Annotated[
-        str | None, "The id of the model that this row changes, in place of the row before it. Null starts afresh."
+        str | None,
+        "The id of a model whose facts this row starts from, in place of the row before it. Null starts from no facts.",
     ]
 
 
 class ModelTable(TypedDict, total=False):
-    """The models of one family. A table with no `family` corrects or adds to what the other tables say."""
+    """A model table lists the models of one family. A table with no `family` corrects or adds to the other tables."""
 
-    family: Annotated[str | list[str], "The words that mark an id as one of this family. The first is its name."]
+    family: Annotated[
+        str | list[str], "The word, or words, that mark an id as one of this family. The first is the family's name."
+    ]
     models: Annotated[
         list[Row],
-        "In a family, each row changes the one before it, and the last holds for an id that none names. With no "
-        "family, each row stands alone, and is laid over what is otherwise known of the ids that it names.",
+        "The rows. In a family, each row inherits the facts of the row before it, and the last row is used for an id "
+        "that no row names. With no family, a row inherits nothing, and overrides the other tables for its ids.",
     ]
     editions: Annotated[
         list[Row],
-        "Rows for words that mean the same on every version, such as `pro`. Each whose word is in the id is laid over "
-        "the model's row, unless that row's own id has the word.",
+        "Rows for words that mean the same in every version, such as `pro`. If the word is in a model's id, these "
+        "facts override the model's row, unless that row's own id has the word.",
     ]

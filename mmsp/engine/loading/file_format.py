@@ -14,159 +14,190 @@ class EndpointSection(TypedDict, total=False):
 
     base_url: Annotated[
         TemplateSource,
-        "The default base URL. Root: `env`. A file that sets it, or `base_url_env`, inherits nothing else under "
+        "The default base URL. Root: `env`. A layer that sets this or `base_url_env` inherits nothing else under "
         "`endpoint`, so that one host's key never goes to another.",
     ]
-    base_url_env: Annotated[str | None, "The variable that replaces the default base URL."]
+    base_url_env: Annotated[str | None, "The environment variable whose value replaces the default base URL."]
     api_key_env: Annotated[
         str | list[str] | None,
-        "The variable that holds the key; of several, the first that is set. With none, no key is needed.",
+        "The environment variable that holds the API key. Given a list, the first variable that is set is used. If "
+        "this is left out, no key is needed.",
     ]
-    key_optional: Annotated[bool, "Go on without a key: the server is open, or `request.sign_in` finds credentials."]
+    key_optional: Annotated[
+        bool,
+        "If true, a missing key is not an error. Use it for an open server, or when `request.sign_in` finds "
+        "credentials.",
+    ]
     env: Annotated[
-        list[str], "Variables that templates may read as `env.NAME`. They go only where the environment's key may."
+        list[str],
+        "The environment variables that templates may read as `env.NAME`. Like the environment's key, they are "
+        "withheld from a base URL that is not trusted.",
     ]
     trusted: Annotated[
-        str, "A regular expression: other base URLs, matched whole, to which the environment's key may go."
+        str, "A regular expression. The environment's key may also be sent to a base URL that matches it whole."
     ]
 
 
 class RequestSection(TypedDict, total=False):
-    """The HTTP request, a POST of JSON. Roots: `model`, `config`, `base_url`, `env`."""
+    """The HTTP request, which is a POST of JSON. Roots: the call roots (`model`, `facts`, `config`, `level`, `thinks`),
+    `base_url` and `env`."""
 
-    base_url: Annotated[TemplateSource, "The HTTP URL that the base URL stands for, if it is not one itself."]
+    base_url: Annotated[
+        TemplateSource,
+        "Computes the URL to use from the root `base_url`, for a host whose base URL is not itself the HTTP address.",
+    ]
     path: Annotated[
         TemplateSource,
-        "Appended to the base URL: text, or a list of pieces. The value of each expression is percent-encoded. "
-        "Further root: `project`, from `sign_in`.",
+        "The path after the base URL, as plain text or a list of pieces, such as `[/models/, $model]`. The value of "
+        "each expression is percent-encoded. Further root: `project`, from `sign_in`.",
     ]
-    query: Annotated[dict[str, TemplateSource] | None, "Query parameters."]
+    query: Annotated[dict[str, TemplateSource] | None, "A template for each query parameter."]
     headers: Annotated[
         dict[str, TemplateSource] | None,
-        "Headers. Further root: `api_key`, which nothing else may read but `sign_in` and `when`.",
+        "A template for each header. Further root: `api_key`. Only headers, `sign_in` and a variant's `when` can read "
+        "the key.",
     ]
     body: Annotated[
-        TemplateSource, "The body. Further roots: `messages` (all entries) and `seen`. Layers merge it at every depth."
+        TemplateSource, "The template of the body. Further roots: `messages` (the entries of all messages) and `seen`."
     ]
-    per_message: Annotated[bool, "Make one request for each message, and sum their usage."]
+    per_message: Annotated[bool, "If true, each message is sent in a request of its own."]
     sign_in: Annotated[
         TemplateSource,
-        "A mechanism that signs in. `{sigv4: {service, region}}` signs the request, with the key `ID,SECRET[,TOKEN]` "
-        "or the usual credential chain. `{oauth: {scope, project}}` trades a service account's JSON, or the default "
-        "credentials, for a token, which becomes `api_key`. Further root: `api_key`.",
+        "How to authenticate when sending the key is not enough. `{sigv4: {service, region}}` signs the request, with "
+        "the key `ID,SECRET[,TOKEN]` or the usual credential chain. `{oauth: {scope, project}}` exchanges a service "
+        "account's JSON, or the default credentials, for a token, which becomes `api_key`. Further root: `api_key`.",
     ]
 
 
 class CallIds(TypedDict, total=False):
-    """Call ids that the wire would refuse are replaced, in call and result, by 9 hex digits of their SHA-256."""
+    """Replaces each tool call id that the provider would refuse, in both the call and its result."""
 
-    pattern: Annotated[str | None, "A regular expression that a whole id must match."]
-    unique: Annotated[bool, "No id may be used twice in a request."]
+    pattern: Annotated[str | None, "A regular expression. An id that does not match it whole is replaced."]
+    unique: Annotated[bool, "If true, an id that an earlier call has used is replaced."]
 
 
 class Signatures(TypedDict, total=False):
-    """Move `fidelity.signature` off the thinking items of an assistant message, in this order."""
+    """Moves `fidelity.signature` from thinking items to the items on which the provider expects it."""
 
     first_needs_one: Annotated[
-        Kind, "If the first item of this kind is unsigned, it takes the nearest earlier thinking's."
+        Kind,
+        "If the message's first item of this kind has no signature, it takes that of the nearest signed thinking item "
+        "before it.",
     ]
-    otherwise: Annotated[str, "What that item gets when there is none to take."]
-    pass_on_to: Annotated[list[Kind], "Each signature left on thinking moves to the next unsigned item of these kinds."]
+    otherwise: Annotated[str, "The signature that this first item gets when there is none to take."]
+    pass_on_to: Annotated[
+        list[Kind],
+        "Each signature that is still on a thinking item moves to the next unsigned item of one of these kinds.",
+    ]
 
 
 class PrepareSection(TypedDict, total=False):
-    """Mechanisms that run on a copy of the conversation before any template."""
+    """Changes that are made to a copy of the conversation before any template runs."""
 
     merge: Annotated[
         Literal["results", "roles"] | None,
-        "`results`: join the neighbours of one role inside a tool turn, results first. `roles`: join all of them.",
+        "Joins neighbouring messages of the same role. `roles` joins all of them, and `results` only those between a "
+        "tool call and its result.",
     ]
-    only_last: Annotated[bool, "Send the last message alone."]
-    download_images: Annotated[bool, "Replace each image URL by a data URI."]
-    call_ids: Annotated[CallIds, "Rewrite call ids."]
-    signatures: Annotated[Signatures, "Move signatures between items."]
+    only_last: Annotated[bool, "If true, only the last message is sent."]
+    download_images: Annotated[bool, "If true, each image URL is downloaded and replaced by a data URI."]
+    call_ids: Annotated[CallIds, "Replaces tool call ids that the provider would refuse."]
+    signatures: Annotated[Signatures, "Moves signatures from thinking to other items."]
     passthrough: Annotated[
-        bool, "The server speaks the protocol: send `messages` and `config` as given, and write no trace."
+        bool,
+        "If true, the server itself speaks this protocol. The roots `messages` and `config` are the caller's own, and "
+        "no trace is written.",
     ]
 
 
 class ItemsSection(TypedDict, total=False):
-    """One template for each kind of item, giving a part or a list of parts. Null leaves the item out, and a kind that
-    is not listed is refused. Roots: `item`, `message`, `seen`, `model`, `config`."""
+    """A template for each kind of item, which gives a part or a list of parts. Null leaves the item out. Roots: the
+    call roots, `item`, `message` and `seen`."""
 
-    text: Annotated[TemplateSource, "`item.text`."]
-    image_url: Annotated[TemplateSource, "`item.image_url`, a URL or a data URI."]
-    inline_data: Annotated[TemplateSource, "`item.data` (base64) and `item.mime_type`."]
-    thinking: Annotated[TemplateSource, "`item.thinking`."]
-    inline_thinking: Annotated[TemplateSource, "`item.data` (base64) and `item.mime_type`."]
-    tool_call: Annotated[TemplateSource, "`item.name`, `item.arguments` (an object) and `item.tool_call_id`."]
-    tool_result: Annotated[
-        TemplateSource, "`item.text`, `item.images` and `item.tool_call_id`. Further root: `call`, which it answers."
+    text: Annotated[TemplateSource, "Text, in `item.text`."]
+    image_url: Annotated[TemplateSource, "An image, whose URL or data URI is `item.image_url`."]
+    inline_data: Annotated[TemplateSource, "Media, in `item.data` (base64) and `item.mime_type`."]
+    thinking: Annotated[TemplateSource, "The model's thinking, in `item.thinking`."]
+    inline_thinking: Annotated[
+        TemplateSource, "An image in the model's thinking, in `item.data` (base64) and `item.mime_type`."
     ]
-    embedding: Annotated[TemplateSource, "`item.embedding`."]
-    other: Annotated[TemplateSource, "For every kind that is not listed."]
+    tool_call: Annotated[
+        TemplateSource, "A tool call, with `item.name`, `item.arguments` (a map) and `item.tool_call_id`."
+    ]
+    tool_result: Annotated[
+        TemplateSource,
+        "A tool's result, with `item.text`, `item.images` and `item.tool_call_id`. Further root: `call`, the tool "
+        "call that it answers.",
+    ]
+    embedding: Annotated[TemplateSource, "A vector, in `item.embedding`."]
+    other: Annotated[TemplateSource, "The template for every kind that has none of its own."]
 
 
 class Fragment(TypedDict, total=False):
-    """What a rule gives: one of these maps, or a list of them. Each holds at most one kind of content."""
+    """A rule gives one of these maps, or a list of them. A fragment holds at most one kind of content."""
 
     key: Annotated[
         TemplateSource,
-        "Which item this belongs to; by default `stream.key`. With none, content continues the latest "
-        "item of its kind until another kind comes.",
+        "Names the item that this fragment belongs to. The default is `stream.key`. With no key, content continues "
+        "the latest item if that is of the same kind.",
     ]
     text: Annotated[TemplateSource, "A piece of text."]
     thinking: Annotated[TemplateSource, "A piece of thinking."]
     tool_call: Annotated[
         TemplateSource,
-        "A piece of a call: any of `{id, name, arguments}`. Arguments are JSON text or an object. A "
-        "missing id is generated.",
+        "A piece of a tool call, with any of `{id, name, arguments}`. The arguments are a piece of JSON text, or a "
+        "map.",
     ]
     inline_data: Annotated[
-        TemplateSource, "`{data, mime_type}`, the data in base64. Chunks of audio join; each image is an item."
+        TemplateSource,
+        "Media as `{data, mime_type}`, with the data in base64. Chunks of audio are joined, and each image is an item "
+        "of its own.",
     ]
     inline_thinking: Annotated[TemplateSource, "`{data, mime_type}`: an image in the thinking."]
     embedding: Annotated[TemplateSource, "One whole vector."]
     piece: Annotated[
         TemplateSource,
-        "A piece of the key's open text, thinking or call arguments, on a wire whose deltas do not say which they are.",
+        "More text, thinking or arguments for the key's unfinished item, whichever kind that is. Use it where a delta "
+        "does not say what it holds.",
     ]
     fidelity: Annotated[
-        TemplateSource,
-        "What must go back with the item. With no content, it joins the key's open item, or makes an "
-        "empty thinking item. A second signature begins a new item.",
+        TemplateSource, "Values that must be sent back with the item in later requests, such as `{signature: …}`."
     ]
     add_fidelity: Annotated[
         TemplateSource,
-        "A piece of fidelity, such as `{signature: …}`. The pieces are joined, and given to the item at `close`.",
+        "A piece of a fidelity value that arrives in several events. The pieces are joined, and given to the item at "
+        "`close` or at the end of the response.",
     ]
     open: Annotated[
         TemplateSource,
-        "True: keep the item open until `close`, and hold later items back meanwhile. For wires whose "
-        "items interleave, or whose fidelity comes late.",
+        "If true, the item stays open until `close`, and later items wait behind it. Use it where items interleave, "
+        "or where a signature comes late.",
     ]
     whole: Annotated[
-        TemplateSource, "True: this is the item's whole content, and counts only if no other fragment gave any."
+        TemplateSource, "If true, this is the item's whole content, which is used only if no other fragment gives any."
     ]
-    close: Annotated[TemplateSource, "True: the item is done, after this fragment's content."]
-    skip: Annotated[TemplateSource, "True: ignore every later fragment with this key."]
+    close: Annotated[TemplateSource, "If true, the item is finished after this fragment's content."]
+    skip: Annotated[TemplateSource, "If true, the content of this and later fragments with this key is ignored."]
     usage: Annotated[
-        TemplateSource,
-        "A usage report, in the wire's own form. A later count replaces an earlier one, but null never does.",
+        TemplateSource, "A usage report, in the provider's own form. Its counts replace those reported earlier."
     ]
-    add_usage: Annotated[TemplateSource, "A usage report whose counts are added to those so far."]
-    finish: Annotated[TemplateSource, "The wire's finish reason."]
-    end: Annotated[TemplateSource, "True: the wire's proper end."]
-    error: Annotated[TemplateSource, "An error object, such as `{code, message}`, which `errors` reads."]
+    add_usage: Annotated[TemplateSource, "A usage report whose counts are added to those reported earlier."]
+    finish: Annotated[TemplateSource, "The provider's finish reason, which `stream.finish` translates."]
+    end: Annotated[TemplateSource, "If true, this event is the provider's sign that the stream is complete."]
+    error: Annotated[
+        TemplateSource,
+        "An error object, such as `{code, message}`. The answer fails, and the `errors` section reads the object.",
+    ]
 
 
 class UsageSection(TypedDict, total=False):
-    """The protocol's four counters. Root: `usage`, the wire's reports merged. No token may be counted twice."""
+    """The templates under `stream.usage` compute the protocol's four counters. No token may be counted in two of them.
+    Root: `usage`, which holds the provider's reports, merged."""
 
-    cached_tokens: Annotated[TemplateSource, "Input read from the cache."]
-    prompt_tokens: Annotated[TemplateSource, "All other input."]
-    thoughts_tokens: Annotated[TemplateSource, "Thinking output."]
-    response_tokens: Annotated[TemplateSource, "All other output."]
+    cached_tokens: Annotated[TemplateSource, "The input tokens that were read from the cache."]
+    prompt_tokens: Annotated[TemplateSource, "All other input tokens."]
+    thoughts_tokens: Annotated[TemplateSource, "The output tokens of thinking."]
+    response_tokens: Annotated[TemplateSource, "All other output tokens."]
 
 
 # `with` and `import` cannot be written as fields.
@@ -175,7 +206,7 @@ _With = TypedDict(
     {
         "with": Annotated[
             dict[str, TemplateSource] | None,
-            "Further roots, computed in order for each event. One named `event` replaces it.",
+            "Further roots, computed in order for each event. A root named `event` replaces the event.",
         ],
     },
     total=False,
@@ -183,38 +214,45 @@ _With = TypedDict(
 
 
 class StreamSection(_With, total=False):
-    """How the response is read. Roots: `event` (its JSON) and `frame` (`frame.event` is an SSE event's name; on
-    `eventstream`, the frame's headers)."""
+    """The `stream` section says how a response is read. Roots: `event` (a frame's JSON), `frame` (its headers, such as
+    `frame.event` for the name of a server-sent event) and the names under `with`."""
 
-    framing: Annotated[
-        Literal["sse", "ndjson", "json", "eventstream"],
-        "How the body is cut into JSON events: server-sent events, a line each, the whole body, or binary"
-        " event-stream frames.",
+    framing: Annotated[Literal["sse", "ndjson", "json", "eventstream"], "How the body is cut into JSON events."]
+    end_marker: Annotated[
+        str | None, "The data of a frame that marks the end of the stream and is not JSON, such as `[DONE]`."
     ]
-    end_marker: Annotated[str | None, "The data, not JSON, of an event that is the proper end."]
-    ends_with_body: Annotated[bool, "The wire has no proper end but a clean end of the body, after a finish reason."]
+    ends_with_body: Annotated[
+        bool,
+        "Set this if the provider sends no end event and may send no usage. A finish reason and a clean end of the "
+        "body then make a whole response.",
+    ]
     hides_length: Annotated[
-        bool, "The server may report a normal finish at the token limit, so exactly `max_tokens` of output is `length`."
+        bool,
+        "Set this if the provider reports a normal finish when it stops at the token limit. An output of exactly "
+        "`max_tokens` then finishes with `length`.",
     ]
     dispatch: Annotated[
-        TemplateSource, "The name of the one rule that takes an event. Without it, every rule runs, in order."
+        TemplateSource, "Gives the name of the one rule that reads an event. Without it, every rule runs, in order."
     ]
     key: Annotated[TemplateSource, "The default `key` of fragments."]
     rules: Annotated[
         dict[str, Fragment | dict[str, Any] | list[Any] | str | None],
-        "Templates that give fragments, by name. Null names an event that gives nothing.",
+        "Templates that give fragments, by name. A null rule marks an event that is known and holds nothing.",
     ]
-    error: Annotated[TemplateSource, "The error object, if this event is an error. Looked at after the rules."]
-    usage: Annotated[UsageSection, "The counters."]
+    error: Annotated[
+        TemplateSource, "Gives the error object if this event is an error. It is evaluated after the rules."
+    ]
+    usage: Annotated[UsageSection, "A template for each usage counter."]
     finish: Annotated[
         dict[str, Literal["stop", "length", "tool_call", "unknown"] | None],
-        "The protocol's finish reason for each of the wire's. Any other is `unknown`.",
+        "For each of the provider's finish reasons, the protocol's: `stop`, `length`, `tool_call` or `unknown`. A "
+        "reason that is not listed is `unknown`.",
     ]
 
 
 class ErrorKinds(TypedDict, total=False):
-    """Conditions, tried in this order, that give an error its class. Roots: `status`, `error`, and `text` (type, code
-    and message together)."""
+    """The conditions under `errors.kinds` give an error its class. They are tried in the order of this table. Roots:
+    `status`, `error` and `text`."""
 
     rate_limit: Annotated[ConditionSource | None, "`RateLimitError`."]
     signature_refused: Annotated[ConditionSource | None, "`SignatureRefusedError`."]
@@ -222,31 +260,36 @@ class ErrorKinds(TypedDict, total=False):
     model_not_found: Annotated[ConditionSource | None, "`ModelNotFoundError`."]
     authentication: Annotated[ConditionSource | None, "`AuthenticationError`."]
     overloaded: Annotated[ConditionSource | None, "`OverloadedError`."]
-    retryable: Annotated[ConditionSource | None, "No class of its own, but the same call may succeed later."]
+    retryable: Annotated[
+        ConditionSource | None, "The error has no class of its own, but the same call may succeed later."
+    ]
 
 
 class ErrorsSection(TypedDict, total=False):
-    """How an error is read, in a refusal or inside a stream. Roots: `body`, `headers`, and `error`, which
-    `object` gives. Inside a stream, `error` is what the rule or `stream.error` gave, and there is no `body`."""
+    """The `errors` section says how an error is read, from an HTTP error response or from inside a stream. Roots:
+    `body`, `headers` and `error`, which is the result of `object`. Inside a stream, `error` is what a rule or
+    `stream.error` gave, and there is no body."""
 
-    object: Annotated[TemplateSource, "The error object in the body."]
-    message: Annotated[TemplateSource, "The provider's message; by default, the start of the body."]
-    type: Annotated[TemplateSource, "`UpstreamError.error_type`."]
-    code: Annotated[TemplateSource, "`ProviderStreamError.code`."]
-    request_id: Annotated[TemplateSource, "The id to quote to the provider."]
-    retry_after: Annotated[TemplateSource, "Seconds to wait, or an HTTP date."]
-    kinds: Annotated[ErrorKinds, "Which class the error has."]
+    object: Annotated[TemplateSource, "Finds the error object in the body."]
+    message: Annotated[TemplateSource, "The provider's message. The default is the start of the body."]
+    type: Annotated[TemplateSource, "The provider's name for the error, which becomes `UpstreamError.error_type`."]
+    code: Annotated[TemplateSource, "The provider's code for the error, which becomes `ProviderStreamError.code`."]
+    request_id: Annotated[TemplateSource, "The provider's id for the request."]
+    retry_after: Annotated[TemplateSource, "How long to wait before a retry, as seconds or an HTTP date."]
+    kinds: Annotated[ErrorKinds, "Conditions that choose the error's class."]
 
 
 class ListingSection(TypedDict, total=False):
-    """How models are listed: a GET with the headers and `sign_in` of `request`."""
+    """The `listing` section says how to list the provider's models. The request is a GET with the headers and `sign_in`
+    of `request`. Roots of `base_url` and `path`: `base_url` and `env`."""
 
-    base_url: Annotated[TemplateSource, "Replaces `request.base_url`. Null means that this base URL has no listing."]
-    path: Annotated[TemplateSource, "Appended to the base URL. Null means that there is no listing."]
-    ids: Annotated[TemplateSource, "The ids on a page. Root: `body`."]
+    base_url: Annotated[TemplateSource, "Replaces `request.base_url`. If it gives null, this base URL has no listing."]
+    path: Annotated[TemplateSource, "The path after the base URL. If it is null, the provider has no listing."]
+    ids: Annotated[TemplateSource, "Gives the list of model ids on a page. Root: `body`."]
     next: Annotated[
         TemplateSource,
-        "The query parameters of the next page, such as `{after: $body.cursor}`; null after the last. Root: `body`.",
+        "Gives the query parameters of the next page, such as `{after: $body.cursor}`, or null after the last page. "
+        "Root: `body`.",
     ]
 
 
@@ -270,13 +313,14 @@ class ImportSection(TypedDict, total=False):
 
 
 class ModelsSection(TypedDict, total=False):
-    """How this host departs from the model tables. The result is the root `facts`."""
+    """A mapping's `models` section says how its host differs from the model tables. The result is the root `facts`."""
 
-    assume: Annotated[Facts | None, "Facts for a model of which the tables do not say them."]
+    assume: Annotated[Facts | None, "Default facts, each used when the tables do not give that fact for the model."]
     override: Annotated[Facts | None, "Facts that hold on this host, whatever the tables say."]
     levels: Annotated[
         list[Level] | None,
-        "The only levels that this host takes. A model keeps those of its own that are listed, or else gets them all.",
+        "The only thinking levels that this host takes. A model keeps those of its own levels that are in this list. "
+        "If that leaves none, it gets the whole list.",
     ]
 
 
@@ -288,40 +332,39 @@ class _Sections(TypedDict, total=False):
         "Files that are merged in, in order, before this layer's own sections: a name from `mappings/shared`, or a "
         "path such as `./retries.yaml`.",
     ]
-    models: Annotated[ModelsSection, "How this host departs from the model tables."]
-    endpoint: Annotated[EndpointSection, "Base URL and key."]
-    request: Annotated[RequestSection, "URL, headers and body."]
-    defaults: Annotated[dict[str, Any] | None, "Config values for a caller who gives none."]
+    models: Annotated[ModelsSection, "How this host differs from the model tables."]
+    endpoint: Annotated[EndpointSection, "The base URL, and where the API key comes from."]
+    request: Annotated[RequestSection, "The path, headers and body of a request."]
+    defaults: Annotated[dict[str, Any] | None, "Config values that are used when the caller does not set them."]
     config: Annotated[
         dict[str, TemplateSource] | None,
-        "For each config key that the caller sets, a fragment of the body: maps merge, and a list goes in front of the "
-        "list that is there. A key that is null or not listed is unused. Roots: `value`, `config`, `model`.",
+        "A template for each config key, which gives fields to merge into the body. A config key with no template "
+        "adds nothing. Roots: the call roots, and `value`, which is the key's value.",
     ]
-    prepare: Annotated[PrepareSection, "Mechanisms that run first."]
-    items: Annotated[ItemsSection, "Items become parts."]
+    prepare: Annotated[PrepareSection, "Changes to the conversation that are made before any template runs."]
+    items: Annotated[ItemsSection, "Templates that turn each item of a message into parts."]
     runs: Annotated[
         dict[str, TemplateSource] | None,
-        "Each run of neighbouring parts in one slot becomes an entry, by the template named after the slot. A part in "
-        "a slot that is not listed is an entry itself. Roots: `parts`, `group`, `message`, `model`, `config`.",
+        "For a slot, a template that turns each run of neighbouring parts into an entry. Roots: the call roots, "
+        "`parts`, `group`, `message` and `seen`.",
     ]
     message: Annotated[
         TemplateSource,
-        "The entry, or list of entries, for one message. Roots: each slot (`parts` is the default one), `entries` "
-        "(what `runs` made), `message`, `previous` (the entry before), `last` (no later message has this role), "
-        "`seen` (each slot over the conversation so far), `model`, `config`.",
+        "A template that gives the entry, or list of entries, for one message. Roots: the call roots, each slot "
+        "(`parts` is the default one), `entries`, `message`, `previous`, `last` and `seen`.",
     ]
     define: Annotated[dict[str, TemplateSource], "Named templates for `$use`. A later layer can replace one."]
-    stream: Annotated[StreamSection, "Bytes become items."]
-    errors: Annotated[ErrorsSection, "Errors become typed."]
-    listing: Annotated[ListingSection, "Model listing."]
+    stream: Annotated[StreamSection, "How a response is read."]
+    errors: Annotated[ErrorsSection, "How an error is read and classified."]
+    listing: Annotated[ListingSection, "How the provider's models are listed."]
 
 
-_Import = TypedDict("_Import", {"import": Annotated[ImportSection, "Requests become messages."]}, total=False)
+_Import = TypedDict("_Import", {"import": Annotated[ImportSection, "How a request is read back."]}, total=False)
 
 
 class Variant(_Sections, _Import, total=False):
-    """A layer for some models, or some endpoints. It applies if all of its `model`, `has` and `when` hold, and
-    it takes every section of a mapping too."""
+    """A variant is a layer for some models or some endpoints. It applies if all of its `model`, `has` and `when` hold.
+    Beside the keys below, it takes every section of a mapping."""
 
     model: Annotated[str | list[str], "Holds if any of these texts is in the model's id, ignoring case."]
     has: Annotated[
@@ -330,17 +373,17 @@ class Variant(_Sections, _Import, total=False):
         "that gives the variant a `model` or a `when` removes its `has`.",
     ]
     when: Annotated[ConditionSource, "Holds if this condition is true. Roots: `model`, `facts`, `base_url`, `api_key`."]
-    overlay: Annotated[str, "A mapping whose own file is laid over this one, without the files that it extends."]
+    overlay: Annotated[str, "A mapping whose own file is merged over this one, without the files that it extends."]
     operation: Annotated[
-        str, "A mapping whose path, body, config, items and stream replace these; endpoint, headers and errors stay."
+        str,
+        "A mapping for another kind of request, such as embeddings. Its path, body, config, items and stream replace "
+        "the current ones. The endpoint, headers and errors stay.",
     ]
 
 
 class MappingFile(_Sections, _Import, total=False):
-    """A provider, or a wire format, as data. The file's name is its client type."""
+    """A mapping file describes a provider or a wire format. The file's name, without `.yaml`, is its client type."""
 
-    language: Annotated[Literal[1, 2], "The version of the language that this file is written in; 1 if left out."]
+    language: Annotated[Literal[1, 2], "The version of the language that this file is written in. The default is 1."]
     extends: Annotated[str, "The mapping that this one changes: a client type, or a path such as `./wire.yaml`."]
-    variants: Annotated[
-        dict[str, Variant | None], "Layers by name. Once all files are merged, each that holds is applied, in order."
-    ]
+    variants: Annotated[dict[str, Variant | None], "Layers that apply only to some models or endpoints, by name."]
