@@ -1,11 +1,14 @@
-"""The examples of templates in docs/mapping-reference.md give what the page says."""
+"""The engine does what docs/mapping-reference.md says: its examples, and rules that Python would otherwise bend."""
 
 import re
 
 import pytest
 
+import mmsp
 from mmsp.engine.language import source
+from mmsp.engine.language.functions import get
 from mmsp.engine.language.templates import Compiler, Definitions
+from mmsp.engine.loading.models import facts_of
 from scripts import mapping_reference
 
 BLOCKS = re.findall(r"^```yaml\n(.*?)^```", mapping_reference.PAGE.read_text("utf-8"), re.M | re.S)
@@ -26,3 +29,25 @@ def test_a_table_or_an_operator_cannot_be_left_out(monkeypatch, tmp_path):
     monkeypatch.setattr(mapping_reference, "PAGE", page)
     with pytest.raises(ValueError, match=r"no place for Facts, \$let"):
         mapping_reference.page()
+
+
+def test_an_index_is_any_whole_number():
+    assert [get(["a", "b"], index) for index in (1.0, -2.0, 0.5, True)] == ["b", "a", None, None]
+
+
+def test_usage_is_added_however_its_numbers_are_spelt():
+    stream = {
+        "framing": "ndjson",
+        "rules": {"all": {"text": "a", "add_usage": "$event", "finish": "stop"}},
+        "usage": {"response_tokens": "$usage.out"},
+    }
+    mapping = mmsp.load_mapping({"request": {"path": "/", "body": {"turns": "$messages"}}, "stream": stream})
+    *_, stop = mapping.decode("owl", b'{"out": 1}\n{"out": 2.0}\n')
+    assert stop["usage_metadata"]["response_tokens"] == 3
+
+
+def test_a_star_may_follow_a_number(monkeypatch, tmp_path):
+    (tmp_path / "models").mkdir()
+    (tmp_path / "models/own.yaml").write_text("models: [{ids: [owl-25*], context: 9}]")
+    monkeypatch.setenv("MMSP_MAPPINGS", str(tmp_path))
+    assert facts_of("owl-2512") == {"context": 9}

@@ -151,7 +151,8 @@ def get(container: Any, key: Any) -> Any:
     """The value of a map under `key`, written as text, or the member of a list at that index. A negative index counts
     from the end. Null if there is none."""
     if isinstance(container, list):
-        return container[key] if type(key) is int and -len(container) <= key < len(container) else None
+        is_index = _is_number(key) and -len(container) <= key < len(container) and key == int(key)
+        return container[int(key)] if is_index else None
     return container.get(as_text(key)) if isinstance(container, dict) else None
 
 

@@ -92,7 +92,8 @@ class _Name(NamedTuple):
     def position_in(self, words: str) -> int | None:
         """None if the words do not hold this id. `owl-5` names `owl-5-2025-08-07`, but not `owl-5.7`."""
         at = words.find(self.words)
-        is_longer_version = self.words[-2].isdigit() and _MINOR_VERSION.match(words, at + len(self.words))
+        ends_in_number = self.words[-1] == " " and self.words[-2].isdigit()
+        is_longer_version = ends_in_number and _MINOR_VERSION.match(words, at + len(self.words))
         return None if at < 0 or is_longer_version else at
 
 

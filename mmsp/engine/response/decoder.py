@@ -310,7 +310,7 @@ def _is_reported(usage: UsageMetadata) -> bool:
 
 def _merge_usage(known: dict[str, Any], report: dict[str, Any], adds: bool = False) -> None:
     for name, value in report.items():
-        if type(value) is int:
+        if type(value) is int or type(value) is float:
             known[name] = value + known.get(name, 0) if adds else value
         elif type(value) is dict and type(known.get(name)) is dict:
             _merge_usage(known[name], value, adds)
