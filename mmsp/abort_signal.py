@@ -21,13 +21,16 @@ class AbortSignal:
 
     @property
     def aborted(self) -> bool:
+        """Whether `abort` has been called."""
         return self._aborted
 
     @property
     def reason(self) -> Any:
+        """What the first call of `abort` was given."""
         return self._reason
 
     def abort(self, reason: Any = None) -> None:
+        """Stop every stream that was given this signal. Any thread may call this, and a second call does nothing."""
         with self._lock:
             if self._aborted:
                 return
@@ -38,6 +41,7 @@ class AbortSignal:
                 listener()
 
     def throw_if_aborted(self) -> None:
+        """Raise `asyncio.CancelledError(reason)` if the signal is aborted."""
         if self._aborted:
             raise asyncio.CancelledError(self._reason)
 

@@ -68,12 +68,15 @@ class AutoLLMClient:
         ]
 
     def get_history(self) -> list[UniMessage]:
+        """A copy of the conversation that the stateful calls have kept."""
         return copy.deepcopy(self._history)
 
     def set_history(self, history: Sequence[UniMessage]) -> None:
+        """Replace the kept conversation with a copy of this one. Legacy items become current ones."""
         self._history = copy.deepcopy(normalize_legacy_messages(history))
 
     def clear_history(self) -> None:
+        """Forget the kept conversation."""
         self._history = []
 
     @staticmethod

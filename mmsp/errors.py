@@ -23,6 +23,7 @@ from mmsp.types import FinishReason, UniMessage, UsageMetadata
 
 
 def preview(text: str) -> str:
+    """The text, with its middle cut out if it is too long for a message."""
     return text if len(text) <= 160 else f"{text[:72]}...[truncated]...{text[-72:]}"
 
 
@@ -51,6 +52,8 @@ class MMSPError(ValueError):
 
 
 class _ClientError(MMSPError):
+    """An error whose message starts with the client type, which is also its field `client`."""
+
     def __init__(self, client: str, message: str) -> None:
         super().__init__(f"{client}: {message}")
         self.client = client

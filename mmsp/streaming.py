@@ -32,7 +32,24 @@ def stream(
 ) -> "Stream":
     """Ask a model. The call is checked and encoded now, and sent when the stream is first read.
 
-    `model` is an id with a known prefix, or `provider:id`. A string for `messages` stands for one user message.
+    Args:
+        model: `provider:id`, or an id whose start shows its provider.
+        messages: The conversation so far. A string stands for one user message.
+        config: The system prompt, tools, token limit and other settings; see `UniConfig`.
+        client_type: The mapping to use: a provider's name, a YAML file's path or a `Mapping`. `model` is then
+            sent as it is.
+        api_key: The key, or a function that returns it and is called for each request. By default, the key is read
+            from the provider's environment variable.
+        base_url: Where to send the request, in place of the provider's own URL. The environment's key is sent only
+            to the URL that it was set for, so pass `api_key` with any other.
+        default_headers: Headers to add to each request. They replace the mapping's headers of the same name.
+        timeout: How many seconds the provider may stay silent, an `httpx.Timeout`, or None for no limit. The default
+            is 600 seconds, and 10 to connect.
+        max_retries: How often to send the request again after a passing failure, such as a rate limit. Nothing is
+            retried once an event has reached the caller.
+        http_client: Your own `httpx.Client` to read with `for`, or `httpx.AsyncClient` to read with `async for`.
+        signal: An `AbortSignal` that stops the stream from any thread or task.
+        allow_private_images: Whether an image that mmsp must download may come from a private or local address.
     """
     options: Options = {
         "client_type": client_type,
@@ -94,6 +111,7 @@ class Stream(Events):
         return self._stopped()
 
     async def acollect(self) -> UniMessage:
+        """As `collect`, for async code."""
         async for _ in self:
             pass
         return self._stopped()
@@ -107,6 +125,8 @@ class Stream(Events):
 
 
 class TextDeltas:
+    """The pieces of an answer's text. To read them is to read the stream."""
+
     def __init__(self, events: Stream) -> None:
         self._events = events
 

@@ -15,6 +15,8 @@ ImageSize = Literal["1K", "2K"]
 
 
 class ThinkingLevel(StrEnum):
+    """How hard a model thinks. A model that lacks a level gets the nearest that it has."""
+
     NONE = "none"
     LOW = "low"
     MEDIUM = "medium"
@@ -24,6 +26,8 @@ class ThinkingLevel(StrEnum):
 
 
 class PromptCaching(StrEnum):
+    """Whether the provider caches the prompt. `enhance` asks it to keep the cache for longer."""
+
     ENABLE = "enable"
     DISABLE = "disable"
     ENHANCE = "enhance"
@@ -94,23 +98,31 @@ class Fidelity(TypedDict, total=False):
 
 
 class TextDoneItem(TypedDict):
+    """Text that the user or the model wrote."""
+
     type: Literal["text.done"]
     text: str
     fidelity: NotRequired[Fidelity]
 
 
 class TextDeltaItem(TypedDict):
+    """A piece of text."""
+
     type: Literal["text.delta"]
     text: str
     fidelity: NotRequired[Fidelity]
 
 
 class ImageUrlDoneItem(TypedDict):
+    """An image that the user gives by its URL."""
+
     type: Literal["image_url.done"]
     image_url: Annotated[str, "A URL or a data URI."]
 
 
 class InlineDataDoneItem(TypedDict):
+    """An image, audio or a document, as bytes."""
+
     type: Literal["inline_data.done"]
     data: bytes
     mime_type: str
@@ -118,6 +130,8 @@ class InlineDataDoneItem(TypedDict):
 
 
 class InlineDataDeltaItem(TypedDict):
+    """A piece of inline data."""
+
     type: Literal["inline_data.delta"]
     data: bytes
     mime_type: str
@@ -125,18 +139,24 @@ class InlineDataDeltaItem(TypedDict):
 
 
 class ThinkingDoneItem(TypedDict):
+    """The model's reasoning, or a summary of it. It is empty where the provider gives only a signature."""
+
     type: Literal["thinking.done"]
     thinking: str
     fidelity: NotRequired[Fidelity]
 
 
 class ThinkingDeltaItem(TypedDict):
+    """A piece of thinking."""
+
     type: Literal["thinking.delta"]
     thinking: str
     fidelity: NotRequired[Fidelity]
 
 
 class InlineThinkingDoneItem(TypedDict):
+    """Data that the model made while it thought, such as a draft of an image."""
+
     type: Literal["inline_thinking.done"]
     data: bytes
     mime_type: str
@@ -144,6 +164,8 @@ class InlineThinkingDoneItem(TypedDict):
 
 
 class InlineThinkingDeltaItem(TypedDict):
+    """A piece of inline thinking."""
+
     type: Literal["inline_thinking.delta"]
     data: bytes
     mime_type: str
@@ -151,6 +173,8 @@ class InlineThinkingDeltaItem(TypedDict):
 
 
 class ToolCallDoneItem(TypedDict):
+    """The model's request to run a tool."""
+
     type: Literal["tool_call.done"]
     name: str
     arguments: dict[str, Any]
@@ -159,6 +183,8 @@ class ToolCallDoneItem(TypedDict):
 
 
 class ToolCallDeltaItem(TypedDict):
+    """A piece of a tool call."""
+
     type: Literal["tool_call.delta"]
     name: Annotated[str, "Empty after the call's first delta."]
     arguments: Annotated[str, "A piece of JSON text."]
@@ -167,6 +193,8 @@ class ToolCallDeltaItem(TypedDict):
 
 
 class ToolResultDoneItem(TypedDict):
+    """What a tool gave for the call that has the same `tool_call_id`."""
+
     type: Literal["tool_result.done"]
     text: str
     images: NotRequired[Annotated[list[str], "URLs or data URIs."]]
@@ -174,12 +202,16 @@ class ToolResultDoneItem(TypedDict):
 
 
 class EmbeddingDoneItem(TypedDict):
+    """The vector of one input message."""
+
     type: Literal["embedding.done"]
     embedding: list[float]
     fidelity: NotRequired[Fidelity]
 
 
 class EmbeddingDeltaItem(TypedDict):
+    """A vector as it arrives."""
+
     type: Literal["embedding.delta"]
     embedding: list[float]
     fidelity: NotRequired[Fidelity]

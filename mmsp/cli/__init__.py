@@ -12,6 +12,7 @@ from mmsp.errors import MMSPError
 
 
 def build_parser() -> argparse.ArgumentParser:
+    """The parser of all commands. Each sets `run` to its function."""
     parser = argparse.ArgumentParser(
         "mmsp", description="One message format and one stream grammar for every LLM provider."
     )

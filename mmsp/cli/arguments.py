@@ -12,18 +12,21 @@ _CONFIG_FLAGS = ("system_prompt", "max_tokens", "temperature", "thinking_level")
 
 
 def add_endpoint(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that say where to connect, and with which key."""
     parser.add_argument("--base-url", metavar="URL", help="in place of the provider's own")
     # A key given as an argument would show in the shell's history and in the list of processes.
     parser.add_argument("--api-key-env", metavar="VARIABLE", help="read the key from this variable")
 
 
 def endpoint(options: argparse.Namespace) -> Any:
+    """Those flags, as keyword arguments of `mmsp.stream`."""
     if options.api_key_env and not os.environ.get(options.api_key_env):
         raise UsageError("--api-key-env takes the name of a variable that is set")
     return {"base_url": options.base_url, "api_key": os.environ[options.api_key_env] if options.api_key_env else None}
 
 
 def add_config(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that make a config."""
     group = parser.add_argument_group("config")
     group.add_argument("--system-prompt", metavar="TEXT", help="the system instruction")
     group.add_argument("--max-tokens", type=int, metavar="N", help="the output token limit")
@@ -35,10 +38,12 @@ def add_config(parser: argparse.ArgumentParser) -> None:
 
 
 def config(options: argparse.Namespace) -> Any:
+    """The config of those flags. A key's own flag wins over `--config`."""
     return options.config | {key: value for key in _CONFIG_FLAGS if (value := getattr(options, key)) is not None}
 
 
 def user_message(text: str) -> UniMessage:
+    """A user's message that holds only this text."""
     return {"role": "user", "content_items": [{"type": "text.done", "text": text}]}
 
 

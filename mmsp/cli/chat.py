@@ -22,6 +22,7 @@ _HELP = "/model MODEL changes model, Ctrl-C stops an answer, Ctrl-D leaves."
 
 
 def add_commands(commands: Commands) -> None:
+    """Add `mmsp chat`."""
     parser = command(commands, "chat", chat)
     parser.add_argument("prompt", nargs="?", metavar="PROMPT", help="text from a pipe is added after it")
     parser.add_argument("-m", "--model", required=True, help="an id with a known prefix, or PROVIDER:ID")
@@ -50,6 +51,7 @@ def chat(options: argparse.Namespace, terminal: Terminal) -> None:
 
 
 def show_answer(stream: mmsp.Stream, terminal: Terminal) -> UniMessage:
+    """Print an answer as it arrives, and return its message."""
     for event in stream:
         for item in event["content_items"]:
             if item["type"] == "text.delta":
@@ -67,6 +69,8 @@ def show_answer(stream: mmsp.Stream, terminal: Terminal) -> UniMessage:
 
 
 class _Conversation:
+    """The messages so far, the model that answers next, and the file that keeps them."""
+
     def __init__(self, options: argparse.Namespace, terminal: Terminal) -> None:
         self._terminal, self._as_events, self._file = terminal, options.events, options.history
         self._model, self._config = options.model, arguments.config(options)
@@ -80,6 +84,7 @@ class _Conversation:
             raise UsageError(f"{self._file}: its folder does not exist")
 
     def ask(self, prompt: str) -> None:
+        """Print the answer to one prompt. The turn is kept only if the answer is whole."""
         question = arguments.user_message(prompt)
         try:
             answer = self._answer(question)
@@ -103,6 +108,7 @@ class _Conversation:
             return stream.collect()
 
     def converse(self) -> None:
+        """Read prompts and commands from the terminal until the user leaves."""
         with suppress(ImportError):
             import readline  # noqa: F401 (gives `input` line editing)
         resumed = f", resuming {len(self._messages)} messages" if self._messages else ""

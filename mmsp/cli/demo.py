@@ -35,6 +35,7 @@ _TURNS: list[tuple[str, UniConfig]] = [
 
 
 def add_commands(commands: Commands) -> None:
+    """Add `mmsp demo`."""
     command(commands, "demo", demo)
 
 
@@ -64,6 +65,7 @@ def demo(options: argparse.Namespace, terminal: Terminal) -> None:
 
 
 def converse(ask: Ask, terminal: Terminal) -> list[UniMessage]:
+    """Run the demo's turns, answer the model's tool calls, and return the history."""
     messages: list[UniMessage] = []
     for turn, (question, config) in enumerate(_TURNS):
         terminal.result(f"\n> {question}")

@@ -27,6 +27,7 @@ SCHEMAS = PUBLISHED | {"mapping": MappingFile, "models": ModelTable}
 
 
 def add_commands(commands: Commands) -> None:
+    """Add the commands that work on stored histories."""
     parser = command(commands, "validate", validate)
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a JSON or JSON Lines file, a folder of them, or -")
     parser.add_argument("--strict", action="store_true", help="also fail histories in a legacy form")

@@ -56,6 +56,7 @@ class Reader:
             self._progress.stop()
 
     def documents(self, name: str) -> Iterator[Document]:
+        """The JSON documents of one file, read one at a time."""
         with _opened(name) as file:
             counted, measured = 0, not self._progress.disable and file.seekable()
             for index, document in enumerate(read_documents(file, name)):

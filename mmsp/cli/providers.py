@@ -9,6 +9,7 @@ from mmsp.engine.loading import catalog
 
 
 def add_commands(commands: Commands) -> None:
+    """Add the commands that list providers and models."""
     command(commands, "providers", providers)
     parser = command(commands, "models", models)
     parser.add_argument("mapping", metavar="NAME", help="a provider's name or a mapping file")

@@ -35,6 +35,7 @@ def command(
 
 
 def explain(error: Exception) -> str:
+    """An error's message, with flags in place of the library's arguments."""
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     if isinstance(error, ApiKeyRequiredError):
@@ -47,6 +48,8 @@ def explain(error: Exception) -> str:
 
 
 class Terminal:
+    """Standard output and standard error. It ends a half-written line before it turns from one to the other."""
+
     def __init__(self) -> None:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
@@ -55,14 +58,17 @@ class Terminal:
         self._mid_line: Console | None = None
 
     def result(self, text: str, style: str = "text") -> None:
+        """Print a line to standard output."""
         self.end_line()
         self.write(printable(text) + "\n", style)
 
     def aside(self, text: str, style: str = "note") -> None:
+        """Print a line to standard error."""
         self.end_line()
         self.write(printable(text) + "\n", style, aside=True)
 
     def json(self, value: Any, indent: int | None = None) -> None:
+        """Print a value as JSON to standard output."""
         self.data(jsontext.dumps_for_storage(value, indent) + b"\n")
 
     def data(self, content: bytes) -> None:
@@ -89,5 +95,6 @@ class Terminal:
             self._mid_line = None if text.endswith("\n") else console
 
     def end_line(self) -> None:
+        """End the line that `write` left open, if there is one."""
         if console := self._mid_line:
             self.write("\n", aside=console is self.err)

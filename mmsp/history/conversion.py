@@ -23,6 +23,8 @@ _MARK = re.compile("\0(/\\d+/content_items/\\d+)\0")
 
 
 class Converted(NamedTuple):
+    """The result of `convert`, and each thing that it had to leave out."""
+
     data: Any
     """A request body or, for the protocol, a list of messages; a trace if there is a config or a model to keep."""
     lost: list[Problem]

@@ -18,6 +18,8 @@ _PROVIDERS_OWN = ("signature", "encrypted_content", "format", "reasoning_id", "r
 
 
 class Repaired(NamedTuple):
+    """The result of `repair`, and each change that it made."""
+
     messages: list[UniMessage]
     changes: list[Problem]
     """Each points into the history as it was."""

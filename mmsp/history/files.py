@@ -18,6 +18,8 @@ LINE_SUFFIXES = (".jsonl", ".ndjson")
 
 
 class Document(NamedTuple):
+    """One JSON value of a file, with its text, so that a problem can be given its line."""
+
     value: Any
     text: str
     line: int | None
@@ -28,6 +30,7 @@ class Document(NamedTuple):
     """If it is a list that was gathered from JSON Lines, the line of each entry."""
 
     def locate(self, problems: list[Problem]) -> list[Problem]:
+        """The problems, each with its line in the file."""
         if self.lines:
             places = [(problem, *problem.pointer[1:].partition("/")) for problem in problems]
             return [
@@ -88,6 +91,7 @@ def _is_json(text: str) -> bool:
 
 
 def parse(text: str, line: int | None = None) -> Document:
+    """Read one JSON text. What is wrong with it goes in the document's `faults`, and is not raised."""
     faults: Iterable[Problem] = ()
     value = None
     try:
@@ -118,6 +122,7 @@ def _syntax_fault(error: json.JSONDecodeError) -> str:
 
 
 def serialize(value: Any, as_line: bool) -> bytes:
+    """A value as it is stored: on one line for JSON Lines, and otherwise indented."""
     return jsontext.dumps_for_storage(value, indent=None if as_line else 2) + b"\n"
 
 

@@ -19,6 +19,7 @@ class Migration:
         self._problems: list[Problem] = []
 
     def output(self, documents: Iterable[Document]) -> Iterator[bytes]:
+        """The migrated documents, as the bytes to write."""
         # A conversation of one message a line can be converted line by line, but only be repaired whole.
         for document in conversations(documents) if self._repairs else documents:
             self._problems += document.faults

@@ -37,6 +37,7 @@ def _values(text: str) -> Iterator[tuple[list[str | int], int, bool]]:
 
 
 def structural_problems(text: str) -> Iterator[Problem]:
+    """The duplicate keys of a JSON text, and nesting that is past the limit."""
     for path, line, is_duplicate in _values(text):
         if is_duplicate:
             yield Problem(

@@ -64,6 +64,7 @@ def update(path: Path, messages: Sequence[UniMessage]) -> None:
 
 
 def messages_in(documents: Iterable[Document], source: str) -> list[UniMessage]:
+    """The one conversation that the documents hold. `source` names their file in an error."""
     messages: list[Any] = []
     problems: list[Problem] = []
     whole_conversations = 0

@@ -16,6 +16,7 @@ from mmsp.types import Fidelity, UniMessage, UsageMetadata
 
 
 def path_for(trace_id: str, client: str) -> Path:
+    """The file of a trace. An id that would lead out of the cache folder is refused."""
     folder = Path(os.environ.get("MMSP_CACHE_DIR") or "cache").resolve()
     if trace_id.isprintable() and not Path(trace_id).is_absolute():
         path = (folder / f"{trace_id}.json").resolve()

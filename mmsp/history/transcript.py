@@ -19,6 +19,7 @@ def printable(text: str) -> str:
 
 
 def usage_line(message: Any) -> str:
+    """A message's token counts and finish reason, as one line; empty if it has neither."""
     counts = [
         f"{count} {name.removesuffix('_tokens')}"
         for name, count in (message.get("usage_metadata") or {}).items()
@@ -31,6 +32,7 @@ def usage_line(message: Any) -> str:
 
 
 def describe(item: Any) -> tuple[Style, str]:
+    """A done item as a transcript shows it: a style, and the text."""
     match item["type"]:
         case "text.done":
             return "text", item["text"]

@@ -22,6 +22,8 @@ _STAND_IN = {"type": "text.done", "text": ""}
 
 
 class Report(NamedTuple):
+    """The verdict on a history or a file, and the problems that led to it."""
+
     status: Status
     problems: list[Problem]
 
@@ -38,6 +40,7 @@ def validate_file(path: str | os.PathLike[str], *, strict: bool = False) -> Repo
 
 
 def combine(reports: Iterator[Report]) -> Report:
+    """One report for several, with the worst status and all of the problems."""
     status: Status = "valid"
     problems: list[Problem] = []
     for report in reports:
@@ -48,6 +51,7 @@ def combine(reports: Iterator[Report]) -> Report:
 
 
 def judge_document(document: Document, strict: bool = False) -> Report:
+    """The report on one document of a file, with each problem's line."""
     if document.value is None and document.faults:
         return Report("invalid", document.faults)
     report = judge(document.value, strict)
@@ -73,6 +77,7 @@ def in_document(history: Any, problems: list[Problem]) -> list[Problem]:
 
 
 def judge(history: Any, strict: bool = False) -> Report:
+    """The report on a message, a list of them or a trace. With `strict`, legacy forms are problems."""
     messages, at = messages_of(history)
     found = list(_trace_faults(history)) if at else []
     if not found and passes(messages, _MESSAGES) and first_with_bad_arguments(messages) is None:

@@ -30,6 +30,7 @@ class _Braces:
         self._in_string = self._in_escape = False
 
     def hold_one_object(self, pieces: list[str]) -> bool:
+        """Whether the pieces open and close exactly one object. Only the new pieces are read."""
         text, self._seen = "\\" * self._in_escape + "".join(pieces[self._seen :]), len(pieces)
         for mark in _JSON_MARKS.findall(text):
             self._in_escape = mark == "\\"
@@ -42,6 +43,8 @@ class _Braces:
 
 
 class ArrivingItem:
+    """One item of an answer, from its first fragment until it is done, and how much of it has gone out."""
+
     def __init__(self, kind: str, key: Hashable) -> None:
         self.kind, self.key, self.growing, self.delta_type = kind, key, GROWING[kind], f"{kind}.delta"
         self.fields: Fields = {"name": "", "tool_call_id": ""} if kind == "tool_call" else {}
@@ -62,6 +65,7 @@ class ArrivingItem:
         return not sealed and all(self.fidelity.get(name, value) == value for name, value in fidelity.items())
 
     def joined(self) -> Any:
+        """The content so far."""
         if self.kind == "embedding":
             return [number for piece in self.pieces for number in piece]
         return EMPTY[self.growing].join(self.pieces)
@@ -78,10 +82,12 @@ class ArrivingItem:
         return self._parsed[1]
 
     def is_whole_call(self) -> bool:
+        """Whether the call has a name, and arguments that make a whole object."""
         ended = any(piece.rstrip().endswith("}") for piece in self.pieces[-2:]) and bool(self.fields["name"])
         return ended and self._braces.hold_one_object(self.pieces) and isinstance(self.arguments(), dict)
 
     def done(self) -> Fields:
+        """The item in its `.done` form."""
         content = self.arguments() if self.kind == "tool_call" else self.joined()
         item = {"type": f"{self.kind}.done", **self.fields, self.growing: content}
         return item | {"fidelity": dict(self.fidelity)} if self.fidelity else item

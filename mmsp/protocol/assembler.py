@@ -123,11 +123,13 @@ class Assembler:
         self._advance()
 
     def close(self, key: Hashable) -> None:
+        """No more of the key's item will come."""
         if item := self._latest.get(key):
             self._close(item)
             self._advance()
 
     def close_all(self) -> None:
+        """The answer has ended. Raises for a call that has no name, or whose arguments do not parse."""
         for item in self._queue:
             self._close(item)
         self._advance()
@@ -144,6 +146,7 @@ class Assembler:
         return [item for item in items if passes({"role": "assistant", "content_items": [as_json(item)]}, UniMessage)]
 
     def stop_event(self, usage: UsageMetadata, finish_reason: FinishReason) -> UniEvent:
+        """The last event of the stream, validated."""
         event: UniEvent = {
             "role": "assistant",
             "event_type": "stop",

@@ -41,6 +41,7 @@ def as_json(item: Item) -> Item:
 
 
 def with_bytes(item: Item) -> Item:
+    """The item, with inline data as bytes where it was base64."""
     if item["type"] in _INLINE and isinstance(item["data"], str):
         return {**item, "data": base64.b64decode(item["data"])}
     return item

@@ -18,6 +18,7 @@ Config = dict[str, Any]
 
 
 def passes(value: Any, root: Any, strict: bool = True) -> bool:
+    """Whether a value meets the schema of the type `root`. Unless `strict`, it may have unknown fields."""
     try:
         return validator_for(root, strict).is_valid(value)
     except ValueError:  # a value that is not JSON, such as bytes
@@ -25,6 +26,7 @@ def passes(value: Any, root: Any, strict: bool = True) -> bool:
 
 
 def now() -> int:
+    """The time in milliseconds since 1970, as `created_at` holds it."""
     return time.time_ns() // 1_000_000
 
 
@@ -124,6 +126,8 @@ def _check_tool_choice(config: Config, client_type: str) -> None:
 
 
 def output_validator(schema: Any) -> Any:
+    """A validator for a caller's `output_schema`. It never fetches a `$ref`."""
+
     def refuse_to_fetch(uri: str) -> Any:
         raise ValueError("a `$ref` must point inside the schema")
 

@@ -9,10 +9,12 @@ from mmsp.types import UniMessage
 
 
 def answer_text(message: UniMessage) -> str:
+    """The text items of a message, joined."""
     return "".join(item["text"] for item in message["content_items"] if item["type"] == "text.done")
 
 
 def parse_output(message: UniMessage, schema: Any, client_type: str) -> Any:
+    """The answer's JSON. Raises `OutputSchemaError` if it is cut off, is not JSON or breaks the schema."""
     # A model that marks phases comments in one and answers in the last.
     texts = [
         (item.get("fidelity", {}).get("phase"), item["text"])

@@ -35,6 +35,7 @@ def suggestion(word: object, known: Iterable[str]) -> str:
 
 
 def show(value: Any) -> str:
+    """A value as an error message names it: a scalar as JSON, and anything else by its kind."""
     if isinstance(value, dict | list):
         return "an object" if isinstance(value, dict) else "a list"
     return preview(json.dumps(value, ensure_ascii=False, default=repr))

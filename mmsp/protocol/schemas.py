@@ -35,15 +35,19 @@ def schema_for(root: Any, *, strict: bool = True) -> Schema:
 
 @cache
 def validator_for(root: Any, strict: bool = True) -> Draft202012Validator:
+    """The validator of `schema_for(root)`, compiled once."""
     return Draft202012Validator(schema_for(root, strict=strict))
 
 
 class _Generator:
+    """Turns type hints into schemas, and collects one definition for each `TypedDict` that it meets."""
+
     def __init__(self, strict: bool) -> None:
         self.strict = strict
         self.definitions: dict[str, Schema] = {}
 
     def schema(self, hint: Any) -> Schema:
+        """The schema of one hint. A `TypedDict` becomes a `$ref` into `definitions`."""
         origin, arguments = get_origin(hint), get_args(hint)
         if origin is NotRequired:
             return self.schema(arguments[0])

@@ -18,6 +18,8 @@ class Break(NamedTuple):
 
 
 class Pairing(NamedTuple):
+    """Which tool result answers which call in a conversation, and what is left without a partner."""
+
     calls: list[tuple[int, int]]
     """The place of each call: its message, and its position there."""
     results: dict[tuple[int, int], tuple[int, int]]
@@ -65,6 +67,7 @@ def says_something(item: Any) -> bool:
 
 
 def check_turns(messages: Sequence[Any], client_type: str) -> Pairing:
+    """Pair calls with results, and raise `InvalidMessageError` for the first that has no partner."""
     pairing = pair_calls(messages)
     for kind, index, position in pairing.breaks:
         item = messages[index]["content_items"][position]

@@ -20,6 +20,8 @@ _GRACE_SECONDS = 1
 
 
 class Call:
+    """One question and its answer, from the encoded request to the stop event. It may take several requests."""
+
     def __init__(
         self, connection: Connection, messages: str | Sequence[Any], config: Any, signal: AbortSignal | None
     ) -> None:
@@ -37,6 +39,7 @@ class Call:
         self._trace_path = trace.path_for(self.outgoing.config["trace_id"], connection.client) if traced else None
 
     async def events(self, driver: Driver) -> AsyncGenerator[UniEvent, None]:
+        """Send the call on this driver, and yield the answer's events. An error carries what came before it."""
         signal = self.signal
         stop_listening = signal._listen(lambda: driver.abort(signal.reason)) if signal else None
         try:

@@ -71,6 +71,8 @@ def _check_types(model: str, options: Options) -> None:
 
 
 class Connection:
+    """How to reach one model: its target, credentials and options. It makes requests, and holds no socket."""
+
     def __init__(self, model: str, options: Options) -> None:
         _check_types(model, options)
         mapping, model = route(model, options.get("client_type"))
@@ -114,6 +116,7 @@ class Connection:
         return response
 
     def failure(self, lost: LostError, url: httpx.URL | None = None) -> errors.UpstreamError:
+        """The public error for a lost connection, which names the host and any proxy."""
         host = without_secrets(self.target.base_url or "")
         if url and not self._http_client and (proxy := proxy_for(url.scheme, url.netloc.decode())):
             host += f" through the proxy {without_secrets(proxy)}"
@@ -122,6 +125,7 @@ class Connection:
         return errors.ConnectionFailedError(self.client, None, "ConnectionError", f"cannot reach {host} ({lost})")
 
     async def retrying(self, driver: Driver, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Run `attempt`, and after a retryable error run it again, up to `max_retries` times."""
         retries = 0
         while True:
             try:

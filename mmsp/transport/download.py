@@ -22,7 +22,7 @@ _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
 class DownloadError(Exception):
-    pass
+    """An image could not be fetched, or may not be. The message says why."""
 
 
 async def download(driver: Driver, url: str, allow_private: bool) -> str:
@@ -46,6 +46,7 @@ async def download(driver: Driver, url: str, allow_private: bool) -> str:
 
 
 def is_public(address: str) -> bool:
+    """Whether an IP address is on the public internet, and not a private, local or reserved one."""
     ip = ipaddress.ip_address(address.partition("%")[0])
     if isinstance(ip, ipaddress.IPv6Address):
         if ip.is_site_local:  # deprecated, and so counted as global

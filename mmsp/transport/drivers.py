@@ -32,6 +32,7 @@ class LostError(Exception):
 
 
 def finish(awaitable: Awaitable[T]) -> T:
+    """Run a coroutine that waits only on a `BlockingDriver`, and return its result."""
     try:
         awaitable.__await__().send(None)
     except StopIteration as returned:
@@ -40,6 +41,8 @@ def finish(awaitable: Awaitable[T]) -> T:
 
 
 class Driver(ABC):
+    """Does all of a call's waiting, for one HTTP exchange at a time."""
+
     aborted: AbortedError | None = None
     stopped = False
     """Whether the answer has reached its stop event."""
@@ -64,7 +67,8 @@ class Driver(ABC):
         """Time the exchange out then, however steadily bytes come."""
 
     @abstractmethod
-    async def sleep(self, seconds: float) -> None: ...
+    async def sleep(self, seconds: float) -> None:
+        """Wait that long, unless an abort comes first."""
 
     @abstractmethod
     async def call(self, function: Callable[[], T]) -> T:
@@ -75,6 +79,7 @@ class Driver(ABC):
         """From any thread: close the connection now, and make this and every later wait raise `AbortedError`."""
 
     def check(self) -> None:
+        """Raise if the call was aborted, or its time limit has passed."""
         if self.aborted:
             raise self.aborted
         if self._expired:
@@ -97,6 +102,8 @@ def _is_plain(response: httpx.Response) -> bool:
 
 
 class BlockingDriver(Driver):
+    """Waits by blocking the thread. Another thread interrupts it by shutting the socket down."""
+
     def __init__(self) -> None:
         self._lock = threading.RLock()  # so that a late interruption cannot hit a connection that is back in the pool
         self._woken = threading.Event()
@@ -198,6 +205,8 @@ class BlockingDriver(Driver):
 
 
 class AsyncDriver(Driver):
+    """Waits on the running event loop. It is interrupted by cancelling the task that waits."""
+
     def __init__(self) -> None:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._waiter: asyncio.Task[Any] | None = None

@@ -43,6 +43,7 @@ class Events:
             self._driver.abort(_CLOSED)
 
     async def aclose(self) -> None:
+        """As `close`, for async code."""
         self.close()
         if isinstance(self._driver, AsyncDriver):
             await self._driver.release_if_idle()

@@ -12,7 +12,10 @@ _PIECE_BYTES = 1024 * 1024
 
 
 class FastTransport(AiohttpTransport):
+    """An httpx transport that sends with aiohttp."""
+
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        """Send a request, a large one in pieces, and return once the headers have come."""
         if len(request.content) <= _PIECE_BYTES:
             response = await super().handle_async_request(request)
         else:
@@ -58,4 +61,5 @@ class _Body(httpx.AsyncByteStream):
             raise
 
     async def aclose(self) -> None:
+        """Close the response."""
         await self._stream.aclose()

@@ -10,6 +10,7 @@ from mmsp.transport.drivers import Driver, LostError
 
 
 async def model_ids(connection: Connection, driver: Driver) -> list[str]:
+    """The ids on all pages of the endpoint's list, each once."""
     _, ids_on, next_query = connection.target.plan.listing
     ids: list[str] = []
     queries: list[Any] = [None]

@@ -40,12 +40,15 @@ class Route(NamedTuple):
 
 @dataclass
 class Lease:
+    """A transport that one stream has borrowed, with the route that it serves."""
+
     route: Route
     transport: Any
     socket: "socket.socket | None" = None  # of a blocking transport's connection, so that another thread can end a read
 
 
 def route_for(request: httpx.Request, is_async: bool) -> Route:
+    """The route of a request, with the proxy and the certificates that the environment gives it."""
     variable, url, host = os.environ.get, request.url, request.headers["host"]
     proxy, certificates = proxy_for(url.scheme, host), (variable("SSL_CERT_FILE"), variable("SSL_CERT_DIR"))
     # Only answers stream, and aiohttp has no SOCKS. It tells hosts apart itself, so one transport serves them all.
@@ -56,6 +59,7 @@ def route_for(request: httpx.Request, is_async: bool) -> Route:
 
 
 def proxy_for(scheme: str, host: str) -> str | None:
+    """The URL of the proxy that the environment sets for this host, if it sets one."""
     return _proxy_for(scheme, host, tuple(map(os.environ.get, _PROXY_VARIABLES)))
 
 
@@ -89,11 +93,14 @@ def _options(route: Route) -> dict[str, Any]:
 
 
 class _Idle:
+    """The leases that no stream is using, the oldest first."""
+
     def __init__(self) -> None:
         self.leases: list[Lease] = []
         self._lock = threading.RLock()  # reentrant: garbage collection can return a lease at any moment
 
     def take(self, route: Route) -> Lease | None:
+        """Remove and return the newest lease for this route, if there is one."""
         with self._lock:
             for index in reversed(range(len(self.leases))):
                 if self.leases[index].route == route:
@@ -108,17 +115,22 @@ class _Idle:
 
 
 class BlockingPool:
+    """The connections of all blocking calls in this process."""
+
     def __init__(self) -> None:
         self._idle = _Idle()
 
     def borrow(self, route: Route) -> Lease:
+        """An idle lease for this route, or else a new one."""
         return self._idle.take(route) or Lease(route, httpx.HTTPTransport(**_options(route)))
 
     def give_back(self, lease: Lease) -> None:
+        """Keep a lease for the next call."""
         if surplus := self._idle.put(lease):
             surplus.transport.close()
 
     def close(self) -> None:
+        """Close the idle connections. The pool can still be used."""
         idle, self._idle = self._idle, _Idle()
         for lease in idle.leases:
             lease.transport.close()
@@ -145,6 +157,7 @@ class AsyncPool:
 
     @classmethod
     async def current(cls) -> "AsyncPool":
+        """The pool of the running loop."""
         loop = asyncio.get_running_loop()
         if (pool := cls._pools.get(loop)) is None:
             cls.forget_closed_loops()
@@ -154,6 +167,7 @@ class AsyncPool:
 
     @classmethod
     def forget_closed_loops(cls) -> None:
+        """Drop the pools of the loops that have closed."""
         for loop in list(cls._pools):
             if loop.is_closed() and (pool := cls._pools.pop(loop, None)):
                 # A loop that was closed by hand never ran `_live` to its end, and aiohttp would complain aloud.
@@ -171,6 +185,7 @@ class AsyncPool:
                 await lease.transport.aclose()
 
     def borrow(self, route: Route) -> Lease:
+        """An idle lease for this route, or else a new one. With the `fast` extra, all streams share one."""
         if not route.fast:
             return self._idle.take(route) or Lease(route, httpx.AsyncHTTPTransport(**_options(route)))
         if route not in self._shared:
@@ -180,6 +195,7 @@ class AsyncPool:
         return self._shared[route]
 
     async def give_back(self, lease: Lease, reusable: bool) -> None:
+        """Keep a lease for the next call if it is `reusable`, and otherwise close it."""
         if not lease.route.fast and (surplus := self._idle.put(lease) if reusable and not self._closed else lease):
             await surplus.transport.aclose()
 

@@ -39,6 +39,7 @@ class SignedIn:
 
 
 def sign_in(target: Target, mechanism: dict[str, Any], api_key: str | None, secrets: Secrets) -> SignedIn:
+    """Get credentials by the mechanism that the mapping names. This may block."""
     name = ", ".join(mechanism)
     if name not in _MECHANISMS:
         raise target.refusal(f"`{name}` is not a way to sign in; use one of {', '.join(_MECHANISMS)}")
@@ -149,6 +150,8 @@ def _token_source(account: str | None, scope: str, settings: object) -> tuple[An
 
 
 class _TokenResponse(NamedTuple):
+    """A response, in the form that google-auth reads."""
+
     status: int
     headers: httpx.Headers
     data: bytes

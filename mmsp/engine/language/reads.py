@@ -2,7 +2,7 @@
 
 from mmsp.engine.language.expressions import Node
 
-Fields = tuple[str, ...]
+FieldPath = tuple[str, ...]
 """A root and the fields below it, such as `("item", "fidelity")`. A list's members have the list's own path."""
 
 
@@ -10,7 +10,7 @@ class Reads:
     """The paths that some expressions read. To read a value whole is to read everything inside it."""
 
     def __init__(self) -> None:
-        self.paths: set[Fields] = set()
+        self.paths: set[FieldPath] = set()
 
     def add(self, expression: Node) -> "Reads":
         """Take in the paths of one more expression."""
@@ -25,11 +25,11 @@ class Reads:
         """The fields of a root that are read by name."""
         return sorted({path[1] for path in self.paths if path[:1] == (root,) and path[1:]})
 
-    def _keep(self, path: Fields | None) -> None:
+    def _keep(self, path: FieldPath | None) -> None:
         if path is not None:
             self.paths.add(path)
 
-    def _follow(self, node: Node, here: Fields | None) -> Fields | None:
+    def _follow(self, node: Node, here: FieldPath | None) -> FieldPath | None:
         """The path of the node's value; None if the value is computed, and then its inputs have been kept."""
         kind, children = node["type"], node["children"]
         if kind == "field":

@@ -85,6 +85,7 @@ class _Name(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> "_Name":
+        """The name for an id as a table spells it. A last `*` lets its last word go on."""
         if not (words := _words(text)).strip():
             raise mark_of(text).error("an id needs a Latin letter or a digit")
         return cls(str(text), words.rstrip() if text.endswith("*") else words)

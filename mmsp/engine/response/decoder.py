@@ -18,7 +18,7 @@ from mmsp.protocol.assembler import Assembler
 from mmsp.protocol.turns import THINKING
 from mmsp.types import FinishReason, UniEvent, UniMessage, UsageMetadata
 
-Taken = tuple[tuple[str, Any], ...]
+RuleResults = tuple[tuple[str, Any], ...]
 """Each rule that took a frame, with the fragments that it gave."""
 
 
@@ -28,7 +28,7 @@ class Reading(NamedTuple):
     headers: dict[str, Any] | None
     data: bytes
     dispatched: str | None
-    taken: Taken
+    taken: RuleResults
 
 
 class Decoder:
@@ -168,7 +168,7 @@ class Decoder:
         name: Text | None = None
         chosen: Sequence[Rule] = rules.in_order
         word: str | None = None
-        taken: Taken = ()
+        taken: RuleResults = ()
         try:
             for root, template in rules.roots:
                 scope[root] = template(scope)

@@ -47,6 +47,7 @@ class _Lines:
         self.after_cr = False
 
     def feed(self, chunk: bytes) -> list[bytes]:
+        """The lines that this chunk completes, without their endings."""
         if not chunk:
             return []
         lines, last = chunk.splitlines(), chunk[-1]
@@ -64,7 +65,7 @@ class _Lines:
         return lines
 
 
-class ServerSentEvents:
+class ServerSentEvents(Framer):
     """`text/event-stream`. A frame is an event's data, and its one header is the event's name."""
 
     def __init__(self) -> None:
@@ -118,7 +119,7 @@ class ServerSentEvents:
         return frames, not frames and bool(unfinished.strip()) and not unfinished.startswith(b":")
 
 
-class JsonLines:
+class JsonLines(Framer):
     """A frame on each line."""
 
     def __init__(self) -> None:
@@ -132,7 +133,7 @@ class JsonLines:
         return self.feed(b"\n"), False
 
 
-class WholeBody:
+class WholeBody(Framer):
     """The whole body is one frame."""
 
     def __init__(self) -> None:
@@ -149,7 +150,7 @@ class WholeBody:
         return [(None, body)] if body else [], False
 
 
-class EventStream:
+class EventStream(Framer):
     """`application/vnd.amazon.eventstream`: a prelude of two lengths and a CRC, headers, a payload, and a CRC."""
 
     _VALUE_SIZES = (0, 0, 1, 2, 4, 8, None, None, 8, 16)  # by header type; None has its length in front
