@@ -49,6 +49,7 @@ class Assembler:
         self, kind: str, key: Hashable, content: Any, fidelity: Fields | None, opens: bool = False, whole: bool = False
     ) -> None:
         """Add a fragment of the item that `key` names; with no key, of the latest item if that is of its kind."""
+        # Fast path: nearly every fragment is more text for the live item, and can go out at once.
         item = self._flowing
         if (
             item
@@ -59,7 +60,7 @@ class Assembler:
             and content
             and (content.isascii() or content.isprintable())  # and so holds no half of a surrogate pair
             and (size := item.size + len(content)) <= limits.ITEM_BYTES
-        ):  # nearly every event
+        ):
             item.pieces.append(content)
             item.size, item.pieces_sent = size, item.pieces_sent + 1
             self._emit({"type": item.delta_type, kind: content})

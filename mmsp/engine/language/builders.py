@@ -1,13 +1,9 @@
-"""What templates compile to: closures over a *scope*, the dict of a template's roots.
-
-These run for every event and every message, where a Python call is most of the cost. So the commonest expression,
-`root.field`, is read in place by the closure that needs it, and JMESPath's truth test is written out.
-"""
+"""What templates compile to: closures over a *scope*, the dict of a template's roots."""
 
 from collections.abc import Callable
 from typing import Any
 
-from mmsp.engine.language.expressions import walker
+from mmsp.engine.language.expressions import truthy
 from mmsp.engine.language.functions import as_text
 
 Scope = dict[str, Any]
@@ -20,44 +16,17 @@ def nothing(scope: Scope) -> None:
     """The template `null`."""
 
 
-def path(steps: list[str | int]) -> Template:
-    """An expression that is nothing but a path."""
-    read = walker(steps)
-    if len(steps) == 2 and isinstance(steps[1], str):
-        read.field = steps  # type: ignore[attr-defined]
-    return read
-
-
-def _field_of(template: Template) -> list[str] | None:
-    return getattr(template, "field", None)
-
-
 def mapping(start: dict[str, Any], computed: dict[str, Template]) -> Template:
     """A map. `start` has the constants, and a place for each computed value, so that keys keep the file's order."""
-    fields = [(key, *found) for key, template in computed.items() if (found := _field_of(template))]
-    others = [(key, template) for key, template in computed.items() if not _field_of(template)]
+    members = list(computed.items())
 
-    if len(start) == 1 and fields:
-        ((only, root, name),) = fields
-
-        def one_field(scope: Scope) -> Any:
-            value = parent.get(name) if isinstance(parent := scope.get(root), dict) else None
-            return None if value is None else {only: value}
-
-        return one_field
-
-    if len(start) == 1 and others:
-        ((only, inner),) = others
+    if len(start) == len(members) == 1:  # Fast path: most fragments have one key, and need no copy and no loop.
+        ((only, inner),) = members
         return lambda scope: None if (value := inner(scope)) is None else {only: value}
 
     def build(scope: Scope) -> Any:
         result = start.copy()
-        for key, root, name in fields:
-            if isinstance(parent := scope.get(root), dict) and (value := parent.get(name)) is not None:
-                result[key] = value
-            else:
-                del result[key]
-        for key, template in others:
+        for key, template in members:
             if (value := template(scope)) is not None:
                 result[key] = value
             else:
@@ -85,24 +54,7 @@ def sequence(members: list[tuple[Template, bool]]) -> Template:
 
 def choice(test: Template, then: Template, otherwise: Template = nothing) -> Template:
     """`$if` and `$when`."""
-    has_else = otherwise is not nothing
-
-    def choose(scope: Scope) -> Any:
-        if (value := test(scope)) or (value == 0 and value is not False):
-            return then(scope)
-        return otherwise(scope) if has_else else None
-
-    def choose_by_field(scope: Scope) -> Any:
-        if isinstance(parent := scope.get(root), dict) and (
-            (value := parent.get(name)) or (value == 0 and value is not False)
-        ):
-            return then(scope)
-        return otherwise(scope) if has_else else None
-
-    if found := _field_of(test):
-        root, name = found
-        return choose_by_field
-    return choose
+    return lambda scope: then(scope) if truthy(test(scope)) else otherwise(scope)
 
 
 def first_case(cases: list[tuple[Template, Template]], otherwise: Template) -> Template:

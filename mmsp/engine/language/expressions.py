@@ -83,7 +83,7 @@ def walker(steps: list[str | int]) -> Evaluate:
             return members[0] if isinstance(members := parent.get(b), list) and members else None
         return None
 
-    match steps:  # the commonest paths, with no loop
+    match steps:  # Fast path: the commonest paths are read with no loop.
         case [str(a)]:
             return lambda current: current.get(a) if isinstance(current, dict) else None
         case [str(a), str(b)]:
@@ -135,11 +135,11 @@ def _flatten(left: Evaluate) -> Evaluate:
 
 
 def _or(left: Evaluate, right: Evaluate) -> Evaluate:
-    return lambda current: value if (value := left(current)) or (value == 0 and value is not False) else right(current)
+    return lambda current: value if truthy(value := left(current)) else right(current)
 
 
 def _and(left: Evaluate, right: Evaluate) -> Evaluate:
-    return lambda current: right(current) if (value := left(current)) or (value == 0 and value is not False) else value
+    return lambda current: right(current) if truthy(value := left(current)) else value
 
 
 def _not(inner: Evaluate) -> Evaluate:
@@ -212,11 +212,8 @@ def _call(name: str, arguments: list[Evaluate], functions: dict[str, Callable[..
                 return value
         return None
 
-    if name == "not_null":  # on the path of every event, where jmespath's type checks would show
+    if name == "not_null":  # Fast path: some wires call it on every event, and jmespath checks each argument.
         return not_null
-    if (function := functions.get(name) or _TAKING_EXPRESSIONS.get(name)) and len(arguments) == 1:
-        (only,) = arguments
-        return lambda current: function(only(current))
-    if function:
+    if function := functions.get(name) or _TAKING_EXPRESSIONS.get(name):
         return lambda current: function(*[argument(current) for argument in arguments])
     return lambda current: BUILT_IN.call_function(name, [argument(current) for argument in arguments])

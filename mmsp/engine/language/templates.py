@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from mmsp.engine.language import builders
 from mmsp.engine.language.builders import Scope, Template
-from mmsp.engine.language.expressions import Evaluate, compile_node, path_steps
+from mmsp.engine.language.expressions import Evaluate, compile_node
 from mmsp.engine.language.functions import FUNCTIONS, UnreadableError, as_text, from_json
 from mmsp.engine.language.lint import Linter, Shape, check_case, check_literal, parse
 from mmsp.engine.language.reads import Reads
@@ -97,8 +97,6 @@ class Compiler:
         tree = parse(source, mark)
         shape = Linter(self.roots, mark, is_condition, self._hidden).follow(tree, self.roots)
         self.reads.add(tree)
-        if (steps := path_steps(tree)) is not None:
-            return builders.path(steps), shape
         evaluate = compile_node(tree, functions_of(mark.language))
         return _located(evaluate, source, mark) if "(" in source else evaluate, shape  # only a function can fail
 

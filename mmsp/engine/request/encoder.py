@@ -68,6 +68,7 @@ class Encoder:
         self._remembered = {slot for slot in slots if self.reads.includes("seen", slot)}
         self._unset = dict.fromkeys(["message", "item", *slots])  # a copy of a full scope is cheaper than growing one
         self._has_runs = bool(self._runs) or not self._message
+        # Fast path: a message is spared the work for roots that no template reads.
         self._fills_slots = bool(self._message or self._remembered)
         self._reads_calls = self.reads.includes("call")
         self._looks_around = self.reads.includes("last") or self.reads.includes("previous")
@@ -206,7 +207,7 @@ class Encoder:
 
 def _runs(placed: list[Placed]) -> list[tuple[str, Any, list[Any]]]:
     """Neighbouring parts of one slot and group. A part with no group stays in the latest group of its slot."""
-    if len(placed) == 1:
+    if len(placed) == 1:  # Fast path: most messages have one part.
         slot, part, group, _ = placed[0]
         return [(slot, group, part if type(part) is list else [part])]
     runs: list[tuple[str, Any, list[Any]]] = []

@@ -182,9 +182,10 @@ class Decoder:
                 if observer:
                     taken += ((str(name), result),)
                 for fragment in result if type(result) is list else (result,):
-                    if len(fragment) == 1 and "text" in fragment and not self._skipped:  # nearly every event
+                    # Fast path: nearly every event is text alone, and some wires report usage with each.
+                    if len(fragment) == 1 and "text" in fragment and not self._skipped:
                         self._assembler.add("text", rules.key and rules.key(scope), fragment["text"], None)
-                    elif len(fragment) == 1 and "usage" in fragment:  # on some wires, every event too
+                    elif len(fragment) == 1 and "usage" in fragment:
                         _merge_usage(self._reported_usage, fragment["usage"] or {})
                     else:
                         self._take(fragment, scope)

@@ -78,7 +78,8 @@ class ServerSentEvents(Framer):
         self._is_between_frames = True
 
     def feed(self, chunk: bytes) -> list[Frame]:
-        if self._is_between_frames and len(chunk) < 4096 and chunk[-1:] == b"\n":  # mostly, a chunk is one frame
+        # Fast path: servers flush after each event, so a chunk is mostly one whole frame.
+        if self._is_between_frames and len(chunk) < 4096 and chunk[-1:] == b"\n":
             match chunk.splitlines():
                 case [line, b""] if line[:7] == b"data: {":
                     return [(None, line[6:].rstrip())]
