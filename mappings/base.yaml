@@ -1,4 +1,8 @@
 # The layer under every mapping: what nearly all wires have in common.
+language: 2
+
+models: {assume: {kind: chat}}
+
 config:
   # Ignoring a schema would give the caller prose where it expects JSON.
   output_schema: {$refuse: this provider has no structured output}
@@ -27,27 +31,20 @@ errors:
 
 define:
   # For `config`.
-  cache_is_automatic:
-    $if: value != 'enable'
-    $then: {$refuse: the cache is automatic and has no settings}
-  temperature_is_fixed:
-    $if: value != `1`
-    $then: {$refuse: only 1 is taken}
+  cache_is_automatic: {$when: value != 'enable', $refuse: the cache is automatic and has no settings}
   never_forced:
     $if: value == 'auto' || value == 'none'
     $then: {tool_choice: $value}
     $else: {$refuse: it cannot be forced to call}
-  parameters_or_empty: '$not_null(tool.parameters, `{"type": "object", "properties": {}}`)'
-  thinking_budget:  # Claude before 4.6: from 1024 tokens to under `limit`
-    $if: effort && limit > `1024`
-    $then:
-      thinking:
-        type: enabled
-        budget_tokens:
-          $match: effort
-          low: 1024
-          medium: $min([`8192`, minus(limit, `1`)])
-          $else: $min([`24576`, minus(limit, `1`)])
+  parameters_or_empty:
+    $params: [tool]
+    $then: '$not_null(tool.parameters, `{"type": "object", "properties": {}}`)'
+  tools_to_offer:  # on a wire that cannot name a tool, a list of names leaves the other tools out
+    $each: {tool: value}
+    $do:
+      $when: type(config.tool_choice) != 'array' || contains(config.tool_choice, tool.name)
+      type: function
+      function: {name: $tool.name, description: $tool.description, parameters: {$use: parameters_or_empty, tool: $tool}}
 
   # For `items.inline_data`, on a wire that defines `image` and takes media from the user alone.
   user_media:
@@ -65,15 +62,19 @@ define:
 
   # For `import`.
   read_text:
-    $if: type(content) == 'array'
-    $then: '$joined(map(&not_null(text, @), content), `"\n"`)'
+    $params: [content]
+    $match: type(content)
+    array: '$joined(map(&not_null(text, @), content), `"\n"`)'
     $else: $not_null(content, '')
   read_arguments:
-    $match: type(arguments)
-    string: {$if: arguments, $then: $from_json(arguments), $else: {}}
-    "null": {}
-    $else: $arguments
+    $params: [arguments]
+    $cases:
+      - {$when: arguments == `null` || arguments == '', $then: {}}
+      - {$when: type(arguments) == 'string', $then: $from_json(arguments)}
+      - $arguments
   read_file:
-    $if: from_data_uri(uri)
-    $then: {type: inline_data.done, mime_type: $from_data_uri(uri).mime_type, data: $from_data_uri(uri).data}
+    $params: [uri, part]
+    $let: {file: $from_data_uri(uri)}
+    $if: file
+    $then: {type: inline_data.done, mime_type: $file.mime_type, data: $file.data}
     $else: {lost: $part}

@@ -68,16 +68,22 @@ def _provider(name: str) -> Iterator[str]:
         if changed := {
             key: verdict for key, verdict in _behaviour(plan.variant(variant)).items() if own[key] != verdict
         }:
-            texts = plan.document["variants"][variant].get("model") or []
-            where = f" (ids with {_listed([texts] if isinstance(texts, str) else texts)})" if texts else ""
+            where = _where(plan.document["variants"][variant])
             yield f"- Variant `{variant}`{where}. {'. '.join(_grouped(changed))}"
+
+
+def _where(variant: dict[str, Any]) -> str:
+    if texts := variant.get("model"):
+        return f" (ids with {_listed([texts] if isinstance(texts, str) else texts)})"
+    facts = [f"`{fact}: {value}`".replace("'", "") for fact, value in variant.get("has", {}).items()]
+    return f" (models with {' and '.join(facts)})" if facts else ""
 
 
 def _behaviour(plan: Plan) -> dict[tuple[str, str], str]:
     def body(config: Any, *items: Any) -> Any:
         message = {"role": "user", "content_items": [{"type": "text.done", "text": "Hello"}, *items]}
         try:
-            return Outgoing(Target(plan, "model", {}, None), [message], config).bodies
+            return Outgoing(Target(plan, "model", plan.host_facts.over({}), None), [message], config).bodies
         except mmsp.MMSPError:
             return None
 

@@ -68,6 +68,6 @@ def test_the_event_schema_holds_the_grammar():
 def test_every_key_of_a_mapping_is_described():
     definitions = published("mapping").schema["$defs"].values()
     assert all(key["description"] for definition in definitions for key in definition["properties"].values())
-    assert all(
-        published("mapping").is_valid(source.plain(source.read(path))) for path in catalog.SHIPPED.glob("*/*.yaml")
-    )
+    for path in catalog.SHIPPED.glob("*/*.yaml"):
+        schema = published("models" if path.parent.name == "models" else "mapping")
+        assert schema.is_valid(source.plain(source.read(path))), path

@@ -1,14 +1,17 @@
 # Baseten's Model APIs.
+language: 2
 extends: compatible-chat
+
 endpoint:
   base_url: https://inference.baseten.co/v1
   base_url_env: BASETEN_BASE_URL
   api_key_env: BASETEN_API_KEY
 
 define:
-  thinking: {chat_template_args: {enable_thinking: $value != 'none'}}
+  thinking: {chat_template_args: {enable_thinking: $thinks}}
 
 variants:
   deepseek_v4:  # it takes an effort in place of that switch
     model: deepseek-v4
-    config: {thinking_level: {reasoning_effort: {$match: value, none: low, low: low, medium: medium, $else: high}}}
+    models: {override: {levels: [low, medium, high]}}
+    config: {thinking_level: {reasoning_effort: $level}}

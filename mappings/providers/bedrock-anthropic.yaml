@@ -1,5 +1,7 @@
 # Claude on Amazon Bedrock, through InvokeModel. `anthropic-official` becomes this with a base URL `bedrock://<region>`.
+language: 2
 extends: anthropic-official
+include: [aws]
 
 endpoint:
   base_url: $concat('bedrock://', env.AWS_REGION || env.AWS_DEFAULT_REGION)
@@ -16,15 +18,8 @@ request:
     $else: $base_url
   path: [/model/, $model, /invoke-with-response-stream]
   headers:
-    authorization: $concat('Bearer ', api_key)
     x-api-key: null
     anthropic-version: null
-  sign_in:  # a key without a comma is a bearer key
-    $if: "!api_key || contains(api_key, ',')"
-    $then:
-      sigv4:
-        service: bedrock
-        region: $capture(base_url, '^(?:bedrock://|https://bedrock[\w-]*\.)([a-z0-9-]+)') || env.AWS_REGION || env.AWS_DEFAULT_REGION
   body:
     model: null
     stream: null
@@ -47,18 +42,11 @@ message:
     $else: [$results, $parts]
 
 define:
-  cached: ["$blocks[:-1]", "$merge(blocks[-1], {cache_control: {type: 'ephemeral', ttl: ttl}})"]
+  cached:
+    $params: [blocks, ttl]
+    $then: ["$blocks[:-1]", "$merge(blocks[-1], {cache_control: {type: 'ephemeral', ttl: ttl}})"]
 
 stream:
-  framing: eventstream
   with: {event: $from_json(from_base64(event.bytes)) || event}
-  error:
-    $if: frame.":message-type" == 'exception' || frame.":message-type" == 'error'
-    $then: {code: $frame.":exception-type" || frame.":error-code", message: $event.message || frame.":error-message"}
-    $else: $event.error
-
-errors:
-  type: $split(headers."x-amzn-errortype", ':')[0] || error.type
-  request_id: $headers."x-amzn-requestid"
 
 listing: {path: null}

@@ -1,5 +1,7 @@
 # Amazon Bedrock's Mantle, on its Responses endpoint.
+language: 2
 extends: openai-responses
+
 endpoint:
   base_url: $concat('https://bedrock-mantle.', env.AWS_REGION || env.AWS_DEFAULT_REGION, '.api.aws/v1')
   base_url_env: BEDROCK_MANTLE_BASE_URL
@@ -15,6 +17,3 @@ variants:
     request:
       base_url: $concat(capture(base_url, '^(.*?)(/openai)?/v1/?$'), '/openai/v1') || base_url
       body: {include: [reasoning.encrypted_content]}
-  three_levels:
-    when: matches(model, 'gpt-oss|grok-4\.[5-9]')
-    define: {effort: {$match: value, none: low, low: low, medium: medium, $else: high}}

@@ -1,5 +1,7 @@
 # Alibaba Cloud's DashScope. In China the base URL has no `-intl`.
+language: 2
 extends: compatible-chat
+
 endpoint:
   base_url: https://dashscope-intl.aliyuncs.com/compatible-mode/v1
   base_url_env: DASHSCOPE_BASE_URL
@@ -7,11 +9,8 @@ endpoint:
   trusted: https://dashscope(-us)?\.aliyuncs\.com/compatible-mode/v1/?
 
 define:
-  thinking: {enable_thinking: $value != 'none'}
-  thinking_in: {$if: field == 'reasoning_content' && joined(thoughts), $then: $joined(thoughts)}  # the one it reads
+  thinking: {enable_thinking: $thinks}
+  thinking_in: {$params: [field], $when: field == 'reasoning_content' && joined(thoughts), $then: $joined(thoughts)}  # the one it reads
   audio:  # a data URI, not bare base64
     type: input_audio
     input_audio: {data: "$to_data_uri(item.mime_type, item.data)", format: $media_format(item.mime_type)}
-
-variants:
-  commercial: {model: [qwen-plus, qwen-flash, qwen-turbo], config: {thinking_level: {$use: thinking}}}

@@ -1,9 +1,13 @@
 # DeepSeek, on its Messages endpoint.
+language: 2
 extends: ant-messages
+
 endpoint:
   base_url: https://api.deepseek.com/anthropic
   base_url_env: DEEPSEEK_MESSAGES_BASE_URL
   api_key_env: DEEPSEEK_API_KEY
+
+models: {assume: {levels: [none, low, high, max]}}
 
 config:
   thinking_summary: null
@@ -11,7 +15,7 @@ config:
   output_schema: {$refuse: this endpoint takes no schema}
 
 define:
-  thinking: {thinking: {type: enabled}, output_config: {effort: {$match: effort, medium: high, xhigh: high, $else: $effort}}}
+  thinking: {$params: [effort], thinking: {type: enabled}, output_config: {effort: $effort}}
   pdf: {$refuse: PDFs are not taken}
 
 listing:  # only the Chat endpoint has one

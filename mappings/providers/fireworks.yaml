@@ -1,5 +1,7 @@
 # Fireworks AI. Ids are `accounts/fireworks/models/<name>`.
+language: 2
 extends: compatible-chat
+
 endpoint:
   base_url: https://api.fireworks.ai/inference/v1
   base_url_env: FIREWORKS_BASE_URL
@@ -10,7 +12,7 @@ config:
     tool_choice: {$match: value, auto: auto, none: none, $else: any}
 
 define:  # `reasoning` in a message is a 400
-  thinking_in: {$if: field == 'reasoning_content' && joined(thoughts), $then: $joined(thoughts)}
+  thinking_in: {$params: [field], $when: field == 'reasoning_content' && joined(thoughts), $then: $joined(thoughts)}
 
 variants:
   no_effort: {model: qwen3p7-plus, config: {thinking_level: null}}  # it is served without one

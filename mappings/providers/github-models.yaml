@@ -1,5 +1,7 @@
 # GitHub Models. Ids are `<vendor>/<model>`.
+language: 2
 extends: compatible-chat
+
 endpoint:
   base_url: https://models.github.ai/inference
   base_url_env: GITHUB_MODELS_BASE_URL
@@ -15,7 +17,5 @@ listing:  # the catalogue is beside the inference endpoint, not under it
 variants:
   hybrid: null  # it has no known switch for their thinking
   reasoning:  # these refuse `max_tokens`
-    when: matches(model, '^openai/(o\d|gpt-[5-9])(?!.*chat)')
-    config:
-      max_tokens: {max_completion_tokens: $value}
-      thinking_level: {reasoning_effort: {$match: value, none: low, low: low, medium: medium, $else: high}}
+    has: {family: gpt, thinking: effort}
+    config: {max_tokens: {max_completion_tokens: $value}}

@@ -1,5 +1,7 @@
 # Groq.
+language: 2
 extends: compatible-chat
+
 endpoint:
   base_url: https://api.groq.com/openai/v1
   base_url_env: GROQ_BASE_URL
@@ -10,9 +12,10 @@ config:
   fast_mode: {service_tier: performance}
 
 define:
-  thinking: {reasoning_effort: {$match: value, none: none, $else: default}}  # on or off is all there is
+  thinking: {reasoning_effort: {$if: thinks, $then: default, $else: none}}  # on or off is all there is
   thinking_in:  # `reasoning_content` is a 400, and so is `reasoning` on a model that does not think
-    $if: field == 'reasoning' && joined(thoughts) && matches(model, 'gpt-oss|qwen3|minimax|muse')
+    $params: [field]
+    $when: field == 'reasoning' && joined(thoughts) && facts.thinking && facts.thinking != 'never'
     $then: $joined(thoughts)
 
 stream:

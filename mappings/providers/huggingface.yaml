@@ -1,5 +1,7 @@
 # Hugging Face's router. An id may end in `:<host>` to choose who serves it.
+language: 2
 extends: compatible-chat
+
 endpoint:
   base_url: https://router.huggingface.co/v1
   base_url_env: HUGGINGFACE_BASE_URL

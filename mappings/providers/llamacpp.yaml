@@ -1,5 +1,7 @@
 # llama.cpp's server, and llamafile.
+language: 2
 extends: openai-chat
+
 endpoint:
   base_url: http://127.0.0.1:8080/v1
   base_url_env: LLAMACPP_BASE_URL
@@ -7,13 +9,8 @@ endpoint:
   key_optional: true
 
 config:
-  thinking_level: {chat_template_kwargs: {enable_thinking: $value != 'none'}}
-  tools:  # the server has no way to name a tool, so a list of names leaves the others out
-    tools:
-      $each: {tool: value}
-      $do:
-        $if: type(config.tool_choice) != 'array' || contains(config.tool_choice, tool.name)
-        $then: {type: function, function: {name: $tool.name, description: $tool.description, parameters: {$use: parameters_or_empty}}}
+  thinking_level: {chat_template_kwargs: {enable_thinking: $thinks}}
+  tools: {tools: {$use: tools_to_offer}}
   tool_choice: {tool_choice: {$if: type(value) == 'array', $then: required, $else: $value}}
 
 define:
@@ -21,4 +18,4 @@ define:
 
 variants:
   gpt: null  # the limit on call ids is OpenAI's
-  embedding: {model: [embed, bge-, minilm], operation: openai-embedding}
+  embedding: {has: {kind: embedding}, operation: openai-embedding}

@@ -1,5 +1,7 @@
 # MiniMax, on its Messages endpoint. In China the host is api.minimaxi.com.
+language: 2
 extends: ant-messages
+
 endpoint:
   base_url: https://api.minimax.io/anthropic
   base_url_env: MINIMAX_MESSAGES_BASE_URL
@@ -11,7 +13,5 @@ config:
   output_schema: {$refuse: MiniMax documents no structured output}
 
 define:
+  no_thinking: {$use: least_thinking}
   pdf: {$refuse: PDFs are not taken}
-
-variants:
-  m3_1: {model: m3.1, define: {no_thinking: {$use: thinking, effort: low}}}  # it always thinks

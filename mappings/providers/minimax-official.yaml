@@ -1,9 +1,13 @@
 # MiniMax, on its Responses endpoint.
+language: 2
 extends: openai-responses
+
 endpoint:
   base_url: https://api.minimax.io/v1
   base_url_env: MINIMAX_BASE_URL
   api_key_env: MINIMAX_API_KEY
+
+models: {assume: {levels: [none, low, medium, high]}}
 
 config:
   temperature:
@@ -17,7 +21,6 @@ config:
 prepare: {call_ids: {pattern: null}}
 
 define:
-  effort: {$match: value, xhigh: high, max: high, $else: $value}
   reasoning: {type: reasoning, content: {$if: item.thinking, $then: {$use: as_content}, $else: []}}
   pdf: {$refuse: PDFs are not taken}
   strict: null
@@ -36,5 +39,3 @@ variants:
     model: m3.1
     config:
       tool_choice: {$if: value == 'auto', $then: {tool_choice: auto}, $else: {$refuse: only auto is taken}}
-      fast_mode: {$refuse: it has no priority tier}
-    define: {effort: {$match: value, none: low, $else: $value}}  # it always reasons

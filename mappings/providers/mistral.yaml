@@ -1,5 +1,8 @@
 # Mistral, which refuses body keys that it does not know.
+language: 2
 extends: openai-chat
+include: [no-gateway-blocks]
+
 endpoint:
   base_url: https://api.mistral.ai/v1
   base_url_env: MISTRAL_BASE_URL
@@ -8,32 +11,34 @@ endpoint:
 request:
   body: {stream_options: null}
 
+models: {assume: {thinking: never}}
+
 config:
   max_tokens: {max_tokens: $value}
+  thinking_level: {reasoning_effort: $level}
 
 prepare:
   call_ids: {pattern: "[A-Za-z0-9]{9}"}
 
 items:
-  thinking: {$if: item.thinking, $then: {type: thinking, thinking: [{type: text, text: $item.thinking}]}}
+  thinking: {$when: item.thinking, type: thinking, thinking: [{type: text, text: $item.thinking}]}
 
 message:
   - $results
   # A user message cannot follow a tool's.
-  - $if: parts && message.role == 'user' && (results || previous.role == 'tool')
-    $then: {role: assistant, content: [{type: text, text: OK}]}
-  - {$if: parts || calls, $then: {role: $message.role, content: $parts, tool_calls: $calls}}
+  - $when: parts && message.role == 'user' && (results || previous.role == 'tool')
+    role: assistant
+    content: [{type: text, text: OK}]
+  - {$when: parts || calls, role: $message.role, content: $parts, tool_calls: $calls}
 
 define:
-  parameters: {$use: parameters_or_empty}
+  parameters: {$params: [tool], $use: parameters_or_empty, tool: $tool}
   one_of_several_tools: {$refuse: Mistral can force one tool only}
   pdf: {type: document_url, document_url: "$to_data_uri(item.mime_type, item.data)"}
   audio: {type: input_audio, input_audio: $item.data}
 
 stream:
-  with: {details: null}
   rules:
-    reasoning_details: null
     reasoning: {thinking: $delta.reasoning_content || delta.reasoning}
     content:
       $if: type(delta.content) == 'array'
@@ -44,13 +49,7 @@ stream:
 
 variants:
   gpt: null  # its rule for call ids would replace the one above
-  on_or_off:
-    model: [magistral, small-latest, small-2603, medium-latest, medium-3, medium-2604]
-    config: {thinking_level: {reasoning_effort: {$match: value, none: none, $else: high}}}
-  large:
-    model: [large-4, large-latest]
-    config: {thinking_level: {reasoning_effort: {$match: value, none: low, low: low, medium: medium, $else: high}}}
   embedding:
-    model: embed
+    has: {kind: embedding}
     operation: openai-embedding
     config: {embedding_config: {output_dimension: $value.dimensions}}

@@ -1,5 +1,7 @@
 # Moonshot's Kimi models, outside China.
+language: 2
 extends: moonshot-official
+
 endpoint:
   base_url: https://api.moonshot.ai/v1
   base_url_env: MOONSHOT_GLOBAL_BASE_URL

@@ -1,13 +1,17 @@
 # Moonshot's Kimi models.
+language: 2
 extends: openai-chat
+include: [no-gateway-blocks]
+
 endpoint:
   base_url: https://api.moonshot.cn/v1
   base_url_env: MOONSHOT_BASE_URL
   api_key_env: MOONSHOT_API_KEY
 
+models: {override: {sampling: fixed, levels: [none, low, high, max], level_for: {xhigh: max}}}
+
 config:
-  temperature: {$use: temperature_is_fixed}
-  thinking_level: {reasoning_effort: {$match: value, medium: high, xhigh: max, $else: $value}}
+  thinking_level: {reasoning_effort: $level}
   tool_choice: {$if: type(value) == 'string', $then: {tool_choice: $value}, $else: {$refuse: tools cannot be named}}
   fast_mode: {$refuse: there is no fast tier}
   prompt_caching:
@@ -21,18 +25,14 @@ define:
   pdf: {$refuse: PDFs are not taken}
   audio: {$refuse: audio is not taken}
   no_thinking: null
-  reasoning_details: null
-
-stream:
-  with: {details: null}
-  rules: {reasoning_details: null}
 
 variants:
   gpt: null  # the limit on call ids is OpenAI's
   k2:
     model: k2.
+    models: {override: {thinking: switch}}
     config:
-      thinking_level: {thinking: {$match: value, none: {type: disabled}, $else: {type: enabled, keep: all}}}
+      thinking_level: {thinking: {$match: level, none: {type: disabled}, $else: {type: enabled, keep: all}}}
       tool_choice: {$use: never_forced}
       prompt_caching: {$use: cache_is_automatic}
       trace_id: {prompt_cache_key: $value}

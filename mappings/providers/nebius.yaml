@@ -1,5 +1,7 @@
 # Nebius Token Factory.
+language: 2
 extends: compatible-chat
+
 endpoint:
   base_url: https://api.studio.nebius.com/v1
   base_url_env: NEBIUS_BASE_URL
@@ -7,4 +9,4 @@ endpoint:
   trusted: https://api\.tokenfactory\.nebius\.com/v1/?
 
 define:  # a model's chat template reads one name or the other
-  thinking: {chat_template_kwargs: {enable_thinking: $value != 'none', thinking: $value != 'none'}}
+  thinking: {chat_template_kwargs: {enable_thinking: $thinks, thinking: $thinks}}

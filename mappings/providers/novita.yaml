@@ -1,9 +1,11 @@
 # Novita AI.
+language: 2
 extends: compatible-chat
+
 endpoint:
   base_url: https://api.novita.ai/v3/openai
   base_url_env: NOVITA_BASE_URL
   api_key_env: NOVITA_API_KEY
 
 define:
-  thinking: {enable_thinking: $value != 'none'}  # it takes the effort `none`, but goes on thinking
+  thinking: {enable_thinking: $thinks}  # it takes the effort `none`, but goes on thinking

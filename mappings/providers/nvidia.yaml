@@ -1,16 +1,19 @@
 # NVIDIA's hosted NIM.
+language: 2
 extends: compatible-chat
+
 endpoint:
   base_url: https://integrate.api.nvidia.com/v1
   base_url_env: NVIDIA_BASE_URL
   api_key_env: [NVIDIA_API_KEY, NVIDIA_NIM_API_KEY]
 
 define:  # a model's chat template reads one name or the other
-  thinking: {chat_template_kwargs: {enable_thinking: $value != 'none', thinking: $value != 'none'}}
+  thinking: {chat_template_kwargs: {enable_thinking: $thinks, thinking: $thinks}}
 
 variants:
   deepseek_v4:
     model: deepseek-v4
-    config: {thinking_level: {reasoning_effort: {$match: value, none: none, max: max, $else: high}}}
+    models: {override: {levels: [none, high, max]}}
+    config: {thinking_level: {reasoning_effort: $level}}
   embedding:  # most require `input_type`, and the protocol has no key for it: overlay it to embed queries
     request: {body: {input_type: passage}}

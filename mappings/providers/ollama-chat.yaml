@@ -1,5 +1,7 @@
 # Ollama, on its Chat Completions endpoint. The hosted one is at https://ollama.com/v1.
+language: 2
 extends: compatible-chat
+
 endpoint:
   base_url: http://localhost:11434/v1
   base_url_env: OLLAMA_CHAT_BASE_URL
@@ -10,4 +12,4 @@ endpoint:
 prepare: {download_images: true}  # it takes no image URL
 
 define:  # the one field that it reads
-  thinking_in: {$if: field == 'reasoning' && joined(thoughts), $then: $joined(thoughts)}
+  thinking_in: {$params: [field], $when: field == 'reasoning' && joined(thoughts), $then: $joined(thoughts)}

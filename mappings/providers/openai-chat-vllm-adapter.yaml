@@ -1,5 +1,7 @@
 # vLLM, where thinking is set through the model's chat template.
+language: 2
 extends: openai-chat
+
 endpoint:
   base_url: http://127.0.0.1:8000/v1
   base_url_env: VLLM_BASE_URL
@@ -14,27 +16,20 @@ config:
   thinking_level: {chat_template_kwargs: {$use: thinking}}
 
 define:
-  thinking: {enable_thinking: $value != 'none'}
+  thinking: {enable_thinking: $thinks}
   pdf: {$refuse: PDFs are not taken}
 
 variants:
   gpt: null  # vLLM's own call ids run past 40 characters
   qwen3_8:
     model: [qwen3.8-27b, qwen3.8-flash-next]
+    models: {override: {levels: [none, low, medium, xhigh]}}
     define:
-      thinking:
-        $match: value
-        none: {enable_thinking: false}
-        $else: {reasoning_effort: {$match: value, low: low, medium: medium, $else: xhigh}}
+      thinking: {$if: thinks, $then: {reasoning_effort: $level}, $else: {enable_thinking: false}}
   deepseek_v4:
     model: [deepseek-v4-pro, deepseek-v4-flash]
     define:
-      thinking:
-        $if: value != 'none'
-        $then:
-          thinking: true
-          reasoning_effort:
-            $match: value
-            low: {$if: "matches(model, 'deepseek-v4-flash-vision-exp')", $then: low, $else: high}
-            max: max
-            $else: high
+      thinking: {$when: thinks, thinking: true, reasoning_effort: $level}
+  deepseek_v4_text:  # their chat template has no `low`
+    has: {family: deepseek, inputs: [text]}
+    models: {levels: [none, high, max]}

@@ -1,5 +1,7 @@
 # OVHcloud's AI Endpoints.
+language: 2
 extends: compatible-chat
+
 endpoint:
   base_url: https://oai.endpoints.kepler.ai.cloud.ovh.net/v1
   base_url_env: OVHCLOUD_BASE_URL

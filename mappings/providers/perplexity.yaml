@@ -1,5 +1,7 @@
 # Perplexity's Sonar models. Their citations have no place in the protocol and are dropped.
+language: 2
 extends: compatible-chat
+
 endpoint:
   base_url: https://api.perplexity.ai
   base_url_env: PERPLEXITY_BASE_URL
@@ -11,8 +13,3 @@ define:
 stream: {ends_with_body: true}  # there is no [DONE]
 
 listing: {path: null}
-
-variants:
-  reasoning:
-    model: [deep-research, reasoning]
-    config: {thinking_level: {reasoning_effort: {$match: value, none: low, low: low, medium: medium, $else: high}}}

@@ -1,9 +1,11 @@
 # SambaNova Cloud.
+language: 2
 extends: compatible-chat
+
 endpoint:
   base_url: https://api.sambanova.ai/v1
   base_url_env: SAMBANOVA_BASE_URL
   api_key_env: SAMBANOVA_API_KEY
 
 define:
-  thinking: {chat_template_kwargs: {enable_thinking: $value != 'none'}}
+  thinking: {chat_template_kwargs: {enable_thinking: $thinks}}

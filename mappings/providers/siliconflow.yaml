@@ -1,5 +1,7 @@
 # SiliconFlow in China. Elsewhere the base URL is https://api.siliconflow.com/v1.
+language: 2
 extends: compatible-chat
+
 endpoint:
   base_url: https://api.siliconflow.cn/v1
   base_url_env: SILICONFLOW_BASE_URL
@@ -7,5 +9,5 @@ endpoint:
   trusted: https://api\.siliconflow\.com/v1/?
 
 define:
-  thinking: {enable_thinking: $value != 'none'}
-  thinking_in: {$if: field == 'reasoning_content' && joined(thoughts), $then: $joined(thoughts)}  # the one it reads
+  thinking: {enable_thinking: $thinks}
+  thinking_in: {$params: [field], $when: field == 'reasoning_content' && joined(thoughts), $then: $joined(thoughts)}  # the one it reads

@@ -1,5 +1,7 @@
 # Together AI.
+language: 2
 extends: compatible-chat
+
 endpoint:
   base_url: https://api.together.xyz/v1
   base_url_env: TOGETHER_BASE_URL
@@ -7,4 +9,4 @@ endpoint:
   trusted: https://api\.together\.ai/v1/?
 
 define:
-  thinking: {reasoning: {enabled: $value != 'none'}}
+  thinking: {reasoning: {enabled: $thinks}}

@@ -1,13 +1,17 @@
 # Vercel's AI Gateway. Ids are `<vendor>/<model>`.
+language: 2
 extends: openai-chat
+
 endpoint:
   base_url: https://ai-gateway.vercel.sh/v1
   base_url_env: VERCEL_BASE_URL
   api_key_env: [AI_GATEWAY_API_KEY, VERCEL_AI_GATEWAY_API_KEY]
 
+models: {override: {levels: [none, low, medium, high, xhigh]}}  # the gateway fits the level to the model
+
 config:
   max_tokens: {max_tokens: $value}
-  thinking_level: {reasoning: {effort: {$match: value, max: xhigh, $else: $value}}}  # the gateway fits it to the model
+  thinking_level: {reasoning: {effort: $level}}
 
 variants:
-  embedding: {model: embed, operation: openai-embedding}
+  embedding: {has: {kind: embedding}, operation: openai-embedding}

@@ -1,4 +1,5 @@
 # Gemini on Vertex AI. `google-genai` becomes this when its key is a service account's JSON.
+language: 2
 extends: google-genai
 
 endpoint:

@@ -1,5 +1,7 @@
 # xAI's Grok, on its Responses endpoint.
+language: 2
 extends: openai-responses
+
 endpoint:
   base_url: https://api.x.ai/v1
   base_url_env: XAI_RESPONSES_BASE_URL
@@ -8,15 +10,6 @@ endpoint:
 request:
   body: {include: [reasoning.encrypted_content]}  # nothing is stored, so thinking can only go back this way
 
-config: {thinking_level: null, thinking_summary: null}
+models: {assume: {thinking: never}}  # a level is a 400 on a model that takes none
 
-variants:  # a level is a 400 on the other models
-  may_think:
-    model: [grok-4.3, grok-latest]
-    config: {thinking_level: {reasoning: {effort: {$match: value, xhigh: high, max: high, $else: $value}}}}
-  always_thinks:
-    when: matches(model, 'grok-(4\.[5-9]|[5-9]|build-latest)')
-    config: {thinking_level: {reasoning: {effort: {$match: value, none: low, low: low, medium: medium, $else: high}}}}
-  low_or_high:
-    model: grok-3-mini
-    config: {thinking_level: {reasoning: {effort: {$match: value, none: low, low: low, $else: high}}}}
+config: {thinking_summary: null}

@@ -1,4 +1,7 @@
 # Anthropic Messages, as any compatible server speaks it.
+language: 2
+include: [adaptive-thinking]
+
 endpoint:
   base_url: https://api.anthropic.com
   base_url_env: ANTHROPIC_BASE_URL
@@ -10,7 +13,7 @@ request:
     x-api-key: $api_key
     authorization: $concat('Bearer ', api_key)  # gateways read this one
     anthropic-version: 2026-10-21
-    anthropic-beta: {$if: config.fast_mode, $then: fast-mode-2026-02-01}
+    anthropic-beta: {$when: config.fast_mode, $then: fast-mode-2026-02-01}
   body: {model: $model, messages: $messages, stream: true}
 
 defaults: {max_tokens: 64000}  # the wire requires one
@@ -19,12 +22,12 @@ config:
   system_prompt: {system: $value}
   max_tokens: {max_tokens: $value}
   temperature: {temperature: $value}
-  thinking_level: {$if: value == 'none', $then: {$use: no_thinking}, $else: {$use: thinking, effort: $value}}
-  thinking_summary: {$if: config.thinking_level, $else: {$use: thinking, effort: null}}
+  thinking_level: {$match: value, none: {$use: no_thinking}, $else: {$use: thinking, effort: $level}}
+  thinking_summary: {$when: "!(config.thinking_level)", $use: thinking, effort: null}
   tools:
     tools:
       $each: {tool: value}
-      $do: {name: $tool.name, description: $tool.description, input_schema: {$use: parameters_or_empty}}
+      $do: {name: $tool.name, description: $tool.description, input_schema: {$use: parameters_or_empty, tool: $tool}}
   tool_choice:
     tool_choice:
       $match: value
@@ -47,54 +50,53 @@ items:
   image_url: {$use: image, url: $item.image_url}
   inline_data: {$use: user_media}
   thinking:
-    $if: item.fidelity.signature
-    $then:
-      $match: item.thinking
-      _REDACTED_THINKING: {type: redacted_thinking, data: $item.fidelity.signature}
-      $else: {type: thinking, thinking: $item.thinking, signature: $item.fidelity.signature}
-    $else: {$use: unsigned_thinking}
+    $cases:
+      - {$when: "!(item.fidelity.signature)", $use: unsigned_thinking}
+      - {$when: item.thinking == '_REDACTED_THINKING', type: redacted_thinking, data: $item.fidelity.signature}
+      - {type: thinking, thinking: $item.thinking, signature: $item.fidelity.signature}
   tool_call: {type: tool_use, id: $item.tool_call_id, name: $item.name, input: $item.arguments}
   tool_result:
     $slot: results
     $part:
       type: tool_result
       tool_use_id: $item.tool_call_id
-      content: [{$use: text}, {$each: {url: item.images}, $do: {$use: image}}]
+      content: [{$use: text}, {$each: {url: item.images}, $do: {$use: image, url: $url}}]
 
 message: {role: $message.role, content: [$results, $parts]}
 
 define:
-  thinking:
-    thinking: {type: adaptive, display: {$match: config.thinking_summary, true: summarized, false: omitted}}
-    output_config: {effort: {$use: effort}}
-  effort: $effort
   no_thinking: {thinking: {type: disabled}}
-  text: {$if: item.text, $then: {type: text, text: $item.text}}  # an empty block is a 400
+  text: {$when: item.text, type: text, text: $item.text}  # an empty block is a 400
   image:
+    $params: [url]
+    $let: {inline: $from_data_uri(url)}
     type: image
     source:
-      $if: from_data_uri(url)
-      $then: {type: base64, media_type: $from_data_uri(url).mime_type, data: $from_data_uri(url).data}
+      $if: inline
+      $then: {type: base64, media_type: $inline.mime_type, data: $inline.data}
       $else: {type: url, url: $url}
   pdf: {type: document, source: {type: base64, media_type: application/pdf, data: $item.data}}
   unsigned_thinking: {type: thinking, thinking: $item.thinking}
 
-  read_image: $block.source.url || to_data_uri(block.source.media_type, block.source.data)
+  read_image:
+    $params: [block]
+    $then: $block.source.url || to_data_uri(block.source.media_type, block.source.data)
   read_block:
+    $params: [block]
     $match: block.type
     text: {type: text.done, text: $block.text}
     image:
-      $if: block.source.type == 'file'
-      $then: {lost: $block}
-      $else: {type: image_url.done, image_url: {$use: read_image}}
+      $match: block.source.type
+      file: {lost: $block}
+      $else: {type: image_url.done, image_url: {$use: read_image, block: $block}}
     document:
-      $if: block.source.type == 'base64'
-      $then: {type: inline_data.done, mime_type: $block.source.media_type, data: $block.source.data}
+      $match: block.source.type
+      base64: {type: inline_data.done, mime_type: $block.source.media_type, data: $block.source.data}
       $else: {lost: $block}
     thinking:
       type: thinking.done
       thinking: $block.thinking
-      fidelity: {$if: block.signature, $then: {signature: $block.signature}}
+      fidelity: {$when: block.signature, signature: $block.signature}
     redacted_thinking: {type: thinking.done, thinking: _REDACTED_THINKING, fidelity: {signature: $block.data}}
     tool_use:
       type: tool_call.done
@@ -105,7 +107,7 @@ define:
       type: tool_result.done
       tool_call_id: $block.tool_use_id
       text: {$use: read_text, content: $block.content}
-      images: {$each: {block: "block.content[?type == 'image']"}, $do: {$use: read_image}}
+      images: {$each: {block: "block.content[?type == 'image']"}, $do: {$use: read_image, block: $block}}
     $else: {lost: $block}
 
 stream:
@@ -157,7 +159,7 @@ errors:
 listing:
   path: /v1/models
   ids: $body.data[].id
-  next: {$if: body.has_more, $then: {after_id: $body.last_id}}
+  next: {$when: body.has_more, after_id: $body.last_id}
 
 import:
   entries: messages
@@ -168,11 +170,11 @@ import:
     $else:
       role: $entry.role
       items:
-        $if: type(entry.content) == 'string'
-        $then: [{type: text.done, text: $entry.content}]
-        $else: {$each: {block: entry.content}, $do: {$use: read_block}}
+        $match: type(entry.content)
+        string: [{type: text.done, text: $entry.content}]
+        $else: {$each: {block: entry.content}, $do: {$use: read_block, block: $block}}
   config:
-    system_prompt: {$if: body.system, $then: {$use: read_text, content: $body.system}}
+    system_prompt: {$when: body.system, $use: read_text, content: $body.system}
     max_tokens: $body.max_tokens
     temperature: $body.temperature
     thinking_level:
@@ -186,11 +188,11 @@ import:
       $each: {tool: "body.tools[?input_schema]"}
       $do: {name: $tool.name, description: "$not_null(tool.description, '')", parameters: $tool.input_schema}
     tool_choice: {$match: body.tool_choice.type, auto: auto, none: none, any: required, tool: [$body.tool_choice.name]}
-    fast_mode: {$if: body.speed == 'fast', $then: true}
-    prompt_caching: {$if: body.cache_control, $then: {$match: body.cache_control.ttl, 1h: enhance, $else: enable}}
+    fast_mode: {$match: body.speed, fast: true}
+    prompt_caching: {$when: body.cache_control, $match: body.cache_control.ttl, 1h: enhance, $else: enable}
     output_schema: $body.output_config.format.schema
 
 variants:
   claude:
-    model: claude
+    has: {call_ids: plain}
     prepare: {call_ids: {pattern: "[A-Za-z0-9_-]{1,64}", unique: true}}

@@ -1,4 +1,7 @@
 # Amazon Bedrock's Converse. The base URL `bedrock://<region>` stands for that region's host.
+language: 2
+include: [aws]
+
 endpoint:
   base_url: $concat('bedrock://', env.AWS_REGION || env.AWS_DEFAULT_REGION)
   base_url_env: BEDROCK_CONVERSE_BASE_URL
@@ -13,24 +16,13 @@ request:
     $then: {$use: host, service: bedrock-runtime}
     $else: $base_url
   path: [/model/, $model, /converse-stream]
-  headers:
-    authorization: $concat('Bearer ', api_key)
-  sign_in:  # a key without a comma is a bearer key
-    $if: "!api_key || contains(api_key, ',')"
-    $then:
-      sigv4:
-        service: bedrock
-        region: >-
-          $capture(base_url, '^(?:bedrock://|https://bedrock[\w-]*\.)([a-z0-9-]+)')
-          || env.AWS_REGION || env.AWS_DEFAULT_REGION
   body:
     messages: $messages
     toolConfig:  # wanted whenever there are tool blocks
-      $if: "!(config.tools)"
-      $then:
-        tools:
-          $each: {name: distinct(seen.called)}
-          $do: {toolSpec: {name: $name, inputSchema: {json: {type: object, properties: {}}}}}
+      $when: "!(config.tools)"
+      tools:
+        $each: {name: distinct(seen.called)}
+        $do: {toolSpec: {name: $name, inputSchema: {json: {type: object, properties: {}}}}}
 
 config:
   system_prompt: {system: [{text: $value}]}
@@ -46,8 +38,8 @@ config:
         $do:
           toolSpec:
             name: $tool.name
-            description: {$if: tool.description, $then: $tool.description}
-            inputSchema: {json: {$use: parameters_or_empty}}
+            description: {$when: tool.description, $then: $tool.description}
+            inputSchema: {json: {$use: parameters_or_empty, tool: $tool}}
   tool_choice:
     toolConfig:
       toolChoice:
@@ -60,7 +52,7 @@ config:
           $then: {tool: {name: "$value[0]"}}
           $else: {$refuse: this wire can force one tool only}
   fast_mode: {serviceTier: {type: priority}}
-  prompt_caching: {$if: value == 'enhance', $then: {$refuse: there is no longer-lived cache}}
+  prompt_caching: {$when: value == 'enhance', $refuse: there is no longer-lived cache}
   output_schema:
     outputConfig: {textFormat: {type: json_schema, structure: {jsonSchema: {name: output, schema: $to_json(value)}}}}
 
@@ -74,12 +66,11 @@ items:
   image_url: {$use: image, url: $item.image_url}
   inline_data: {$use: user_media}
   thinking:
-    $if: item.fidelity.signature
-    $then:
-      reasoningContent:
-        $match: item.thinking
-        _REDACTED_THINKING: {redactedContent: $item.fidelity.signature}
-        $else: {reasoningText: {text: $item.thinking, signature: $item.fidelity.signature}}
+    $when: item.fidelity.signature
+    reasoningContent:
+      $match: item.thinking
+      _REDACTED_THINKING: {redactedContent: $item.fidelity.signature}
+      $else: {reasoningText: {text: $item.thinking, signature: $item.fidelity.signature}}
   tool_call:
     - toolUse: {toolUseId: $item.tool_call_id, name: $item.name, input: $item.arguments}
     - {$slot: called, $part: $item.name}
@@ -90,27 +81,31 @@ items:
         toolUseId: $item.tool_call_id
         content:
           $if: item.text || item.images
-          $then: [{$use: text}, {$each: {url: item.images}, $do: {$use: image}}]
+          $then: [{$use: text}, {$each: {url: item.images}, $do: {$use: image, url: $url}}]
           $else: []
 
 message: {$use: turn, blocks: [$results, $parts]}
 
 define:
   host:
+    $params: [service]
     $if: matches(base_url, '^bedrock://[a-z0-9-]+/?$')
     $then: $concat('https://', service, '.', capture(base_url, '//([^/]+)'), '.amazonaws.com')
     $else: {$refuse: "the base URL must be bedrock://<region>"}
   turn:
+    $params: [blocks]
     role: $message.role
     content:
       - $blocks
-      - {$if: "documents && !(parts[?text])", $then: {text: See the document.}}  # a document needs a text beside it
+      - {$when: "documents && !(parts[?text])", text: See the document.}  # a document needs a text beside it
       - {$use: cache_point}
   cache_point: null
-  text: {$if: item.text, $then: {text: $item.text}}  # an empty block is a 400
+  text: {$when: item.text, text: $item.text}  # an empty block is a 400
   image:
-    $if: matches(media_format(from_data_uri(url).mime_type), '^(png|jpeg|gif|webp)$')
-    $then: {image: {format: $media_format(from_data_uri(url).mime_type), source: {bytes: $from_data_uri(url).data}}}
+    $params: [url]
+    $let: {inline: $from_data_uri(url), format: $media_format(inline.mime_type)}
+    $if: matches(format, '^(png|jpeg|gif|webp)$')
+    $then: {image: {format: $format, source: {bytes: $inline.data}}}
     $else: {$refuse: "an image must be PNG, JPEG, GIF or WebP"}
   pdf:  # names must differ
     - document:
@@ -121,26 +116,21 @@ define:
   audio: {audio: {format: $media_format(item.mime_type), source: {bytes: $item.data}}}
 
 stream:
-  framing: eventstream
   dispatch: $frame.":event-type"
   key: $event.contentBlockIndex
-  error:
-    $if: frame.":message-type" == 'exception' || frame.":message-type" == 'error'
-    $then:
-      code: $frame.":exception-type" || frame.":error-code"
-      message: $event.message || event.Message || frame.":error-message"
-    $else: $event.error
   rules:
     contentBlockStart:
-      $if: event.start.toolUse && event.start.toolUse.type != 'server_tool_use'
-      $then: {tool_call: {id: $event.start.toolUse.toolUseId, name: $event.start.toolUse.name}}
-      $else: {$if: event.start, $then: {skip: true}}
+      $cases:
+        - $when: event.start.toolUse && event.start.toolUse.type != 'server_tool_use'
+          tool_call: {id: $event.start.toolUse.toolUseId, name: $event.start.toolUse.name}
+        - {$when: event.start, skip: true}
     contentBlockDelta:
       - {text: $event.delta.text}
       - {tool_call: {arguments: $event.delta.toolUse.input}}
       - {thinking: $event.delta.reasoningContent.text, fidelity: {signature: $event.delta.reasoningContent.signature}}
-      - $if: event.delta.reasoningContent.redactedContent
-        $then: {thinking: _REDACTED_THINKING, fidelity: {signature: $event.delta.reasoningContent.redactedContent}}
+      - $when: event.delta.reasoningContent.redactedContent
+        thinking: _REDACTED_THINKING
+        fidelity: {signature: $event.delta.reasoningContent.redactedContent}
     contentBlockStop: {close: true}
     messageStop: {finish: $event.stopReason}
     metadata: {usage: $event.usage, end: true}
@@ -157,65 +147,41 @@ stream:
     model_context_window_exceeded: length
 
 errors:
-  type: $split(headers."x-amzn-errortype", ':')[0]
-  request_id: $headers."x-amzn-requestid"
   kinds:
     signature_refused: matches(text, 'invalid .?(signature|data).? in .?(redacted_)?thinking|reasoningText\.signature field')
 
 listing:  # on another host, which only a region can name
-  base_url: {$if: "starts_with(base_url, 'bedrock://')", $then: {$use: host, service: bedrock}}
+  base_url: {$when: "starts_with(base_url, 'bedrock://')", $use: host, service: bedrock}
   path: /foundation-models
   ids: $body.modelSummaries[].modelId
 
+# The wire has no fields of its own for thinking: each family's own go under `additionalModelRequestFields`.
 variants:
   claude:
-    model: claude
+    has: {family: claude}
+    include: [adaptive-thinking]
+    models: {override: {sampling: fixed, fast_mode: null}}
     config:
-      temperature: {$use: temperature_is_fixed}
       prompt_caching: null  # see `cache_point`
       thinking_level:
-        additionalModelRequestFields:
-          $match: value
-          none:
-            $if: matches(model, 'opus-5-5|haiku-5-5|fable-5')  # they always think
-            $then: {$use: thinking, effort: low}
-            $else: {thinking: {type: {$if: "matches(model, 'sonnet-5-5')", $then: between_tools, $else: disabled}}}
-          xhigh: {$use: thinking, effort: {$if: "matches(model, '4-6')", $then: high, $else: xhigh}}
-          $else: {$use: thinking, effort: $value}
+        additionalModelRequestFields: {$match: value, none: {$use: least_thinking}, $else: {$use: thinking, effort: $level}}
       thinking_summary:
-        $if: config.thinking_level
-        $else: {additionalModelRequestFields: {$use: thinking, effort: null}}
+        $when: "!(config.thinking_level)"
+        additionalModelRequestFields: {$use: thinking, effort: null}
     prepare: {call_ids: {pattern: "[A-Za-z0-9_-]{1,64}"}}
     define:
-      thinking:
-        thinking: {type: adaptive, display: {$match: config.thinking_summary, true: summarized, false: omitted}}
-        output_config: {effort: $effort}
       cache_point:
-        $if: last && message.role == 'user' && config.prompt_caching != 'disable'
-        $then: {cachePoint: {type: default, ttl: {$match: config.prompt_caching, enhance: 1h}}}
-  claude_before_4_6:  # no adaptive thinking, but a budget, which must be from 1024 to under the token limit
-    when: matches(model, 'claude-(3|(opus|sonnet|haiku)-4(-[0-5](?!\d)|-20\d{6}|$))')
-    define: {thinking: {$use: thinking_budget, limit: "$not_null(config.max_tokens, `4096`)"}}
-  claude_unforced:
-    model: [opus-5-5, sonnet-5-5, haiku-5-5, fable-5-1]
-    config:
-      tool_choice:
-        $if: value == 'auto'
-        $then: {toolConfig: {toolChoice: {auto: {}}}}
-        $else: {$refuse: only auto is taken}
+        $when: last && message.role == 'user' && config.prompt_caching != 'disable'
+        cachePoint: {type: default, ttl: {$match: config.prompt_caching, enhance: 1h}}
   gpt_oss:
-    model: gpt-oss
-    config:
-      thinking_level:
-        additionalModelRequestFields:
-          reasoning_effort: {$match: value, none: low, low: low, medium: medium, $else: high}
+    has: {family: gpt}
+    config: {thinking_level: {additionalModelRequestFields: {reasoning_effort: $level}}}
   qwen3:
-    model: qwen3
-    config:
-      thinking_level:
-        additionalModelRequestFields: {reasoning_config: {$match: value, none: none, low: low, $else: high}}
-  results_alone:  # these refuse a message that mixes results with other blocks
-    model: [llama, mistral]
+    has: {family: qwen}
+    models: {override: {levels: [none, low, high]}}
+    config: {thinking_level: {additionalModelRequestFields: {reasoning_config: $level}}}
+  results_alone:
+    has: {results_alone: true}
     message:
       $if: results && parts
       $then: [{role: user, content: $results}, {role: assistant, content: [{text: OK}]}, {$use: turn, blocks: $parts}]

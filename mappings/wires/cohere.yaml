@@ -1,4 +1,6 @@
 # Cohere's Chat, version 2.
+language: 2
+
 endpoint:
   base_url: https://api.cohere.com
   base_url_env: COHERE_BASE_URL
@@ -14,14 +16,7 @@ config:
   system_prompt: {messages: [{role: system, content: $value}]}
   max_tokens: {max_tokens: $value}
   temperature: {temperature: $value}
-  tools:
-    tools:
-      $each: {tool: value}
-      $do:  # the wire cannot name a tool, so a list of names leaves the others out
-        $if: type(config.tool_choice) != 'array' || contains(config.tool_choice, tool.name)
-        $then:
-          type: function
-          function: {name: $tool.name, description: $tool.description, parameters: {$use: parameters_or_empty}}
+  tools: {tools: {$use: tools_to_offer}}
   tool_choice: {tool_choice: {$match: value, auto: null, none: NONE, $else: REQUIRED}}
   fast_mode: {$refuse: there is no fast tier}
   prompt_caching: {$use: cache_is_automatic}
@@ -34,7 +29,7 @@ prepare:
   merge: results  # nothing may come between a turn's tool messages
 
 items:
-  text: {$if: item.text, $then: {type: text, text: $item.text}}
+  text: {$when: item.text, type: text, text: $item.text}
   image_url: {$use: image, url: $item.image_url}
   inline_data: {$use: user_media}
   thinking:
@@ -46,14 +41,14 @@ items:
     $part: {id: $item.tool_call_id, type: function, function: {name: $item.name, arguments: $to_json(item.arguments)}}
   tool_result:
     - {$slot: results, $part: {role: tool, tool_call_id: $item.tool_call_id, content: $item.text}}
-    - {$each: {url: item.images}, $do: {$use: image}}
+    - {$each: {url: item.images}, $do: {$use: image, url: $url}}
 
 message:
   - $results
-  - {$if: parts || calls, $then: {role: $message.role, content: $parts, tool_plan: $joined(plan), tool_calls: $calls}}
+  - {$when: parts || calls, role: $message.role, content: $parts, tool_plan: $joined(plan), tool_calls: $calls}
 
 define:
-  image: {type: image_url, image_url: {url: $url}}
+  image: {$params: [url], type: image_url, image_url: {url: $url}}
   thinking: null
 
 stream:
@@ -65,9 +60,7 @@ stream:
       - {key: $event.index, thinking: $message.content.thinking}
       - {key: $event.index, text: $message.content.text}
     content-delta: *content
-    tool-plan-delta:
-      $if: message.tool_plan
-      $then: {thinking: $message.tool_plan, fidelity: {reasoning_field: tool_plan}}
+    tool-plan-delta: {$when: message.tool_plan, thinking: $message.tool_plan, fidelity: {reasoning_field: tool_plan}}
     tool-call-start: &call
       key: $concat('call ', event.index)  # calls count their own index
       tool_call:
@@ -95,17 +88,17 @@ errors:
 listing:
   path: /v1/models
   ids: $body.models[].name
-  next: {$if: body.next_page_token, $then: {page_token: $body.next_page_token}}
+  next: {$when: body.next_page_token, page_token: $body.next_page_token}
 
 variants:
   reasoning:
-    model: [reasoning, command-a-plus, north-mini-code]
+    has: {thinking: switch}
     config:
-      thinking_level: {thinking: {type: {$match: value, none: disabled, $else: enabled}}}
+      thinking_level: {thinking: {type: {$match: level, none: disabled, $else: enabled}}}
     define:
-      thinking: {$if: item.thinking, $then: {type: thinking, thinking: $item.thinking}}
+      thinking: {$when: item.thinking, type: thinking, thinking: $item.thinking}
   embedding:
-    when: matches(model, '^embed-')
+    has: {kind: embedding}
     operation: openai-embedding
     request:
       path: /v2/embed

@@ -1,4 +1,6 @@
 # Gemini's embeddings: one vector for each message.
+language: 2
+
 endpoint:
   base_url: https://generativelanguage.googleapis.com
   base_url_env: GEMINI_BASE_URL
@@ -18,9 +20,10 @@ request:
 prepare: {download_images: true}
 
 items:
-  text: {$if: item.text, $then: {text: $item.text}}
+  text: {$when: item.text, text: $item.text}
   image_url:
-    inlineData: {mimeType: $from_data_uri(item.image_url).mime_type, data: $from_data_uri(item.image_url).data}
+    $let: {inline: $from_data_uri(item.image_url)}
+    inlineData: {mimeType: $inline.mime_type, data: $inline.data}
   inline_data: {inlineData: {mimeType: $item.mime_type, data: $item.data}}
 
 message: {role: {$match: message.role, user: user, assistant: model}, parts: $parts}

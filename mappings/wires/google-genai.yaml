@@ -1,4 +1,7 @@
 # Gemini's generateContent.
+language: 2
+include: [google]
+
 endpoint:
   base_url: https://generativelanguage.googleapis.com
   base_url_env: GEMINI_BASE_URL
@@ -13,7 +16,7 @@ request:
 config:
   system_prompt: {systemInstruction: {role: user, parts: [{text: $value}]}}
   max_tokens: {generationConfig: {maxOutputTokens: $value}}
-  temperature: {$refuse: Gemini 3 takes none}
+  temperature: {generationConfig: {temperature: $value}}
   thinking_level: {generationConfig: {thinkingConfig: {$use: thinking}}}
   thinking_summary: {generationConfig: {thinkingConfig: {includeThoughts: $value}}}
   tools:
@@ -43,21 +46,21 @@ prepare:
     pass_on_to: [text, tool_call, inline_data]
 
 items:
-  text:
-    $if: item.text || item.fidelity.signature
-    $then: {text: $item.text, thoughtSignature: $item.fidelity.signature}
+  text: {$when: item.text || item.fidelity.signature, text: $item.text, thoughtSignature: $item.fidelity.signature}
   image_url: {$use: image, url: $item.image_url}
   inline_data: {inlineData: {mimeType: $item.mime_type, data: $item.data}, thoughtSignature: $item.fidelity.signature}
   thinking:
-    $if: item.thinking || item.fidelity.signature
-    $then: {text: $item.thinking, thought: true, thoughtSignature: $item.fidelity.signature}
+    $when: item.thinking || item.fidelity.signature
+    text: $item.thinking
+    thought: true
+    thoughtSignature: $item.fidelity.signature
   inline_thinking:
     inlineData: {mimeType: $item.mime_type, data: $item.data}
     thought: true
     thoughtSignature: $item.fidelity.signature
   tool_call:
     functionCall:
-      id: {$if: item.tool_call_id != item.name, $then: $item.tool_call_id}  # old histories have the name for an id
+      id: {$when: item.tool_call_id != item.name, $then: $item.tool_call_id}  # old histories have the name for an id
       name: $item.name
       args: $item.arguments
     thoughtSignature: $item.fidelity.signature
@@ -65,55 +68,50 @@ items:
     $slot: results
     $part:
       functionResponse:
-        id: {$if: item.tool_call_id != call.name, $then: $item.tool_call_id}
+        id: {$when: item.tool_call_id != call.name, $then: $item.tool_call_id}
         name: $call.name
         response: {result: $item.text}
-        parts: {$each: {url: item.images}, $do: {$use: image}}
+        parts: {$each: {url: item.images}, $do: {$use: image, url: $url}}
 
 runs:  # Vertex AI refuses a content that mixes results with other parts
   parts: {role: {$match: message.role, user: user, assistant: model}, parts: $parts}
   results: {role: user, parts: $parts}
 
 define:
-  model_path:  # the `-latest` aliases exist only under v1beta
-    - {$if: "matches(model, '-latest$')", $then: /v1beta/models/, $else: /v1/models/}
-    - $after(model, 'models/')
-  image: {inlineData: {mimeType: $from_data_uri(url).mime_type, data: $from_data_uri(url).data}}
-  thinking:
-    thinkingLevel:
-      $match: value
-      none: {$if: 'matches(model, ''^(?!.*-image).*(-pro|gemini-3\.[78]|gemini-4-argon)'')', $then: LOW, $else: MINIMAL}
-      low: {$if: "matches(model, '-image')", $then: MINIMAL, $else: LOW}
-      medium: {$if: "matches(model, '-image|gemini-3-pro')", $then: HIGH, $else: MEDIUM}
-      $else: HIGH
-  voice: {prebuiltVoiceConfig: {voiceName: $speaker.voice}}
+  model_path: [/v1beta/models/, "$after(model, 'models/')"]  # speech and the `-latest` names exist only in this version
+  image:
+    $params: [url]
+    $let: {inline: $from_data_uri(url)}
+    inlineData: {mimeType: $inline.mime_type, data: $inline.data}
+  thinking: {thinkingLevel: $upper(level)}
+  voice: {$params: [speaker], prebuiltVoiceConfig: {voiceName: $speaker.voice}}
 
-  signed: {signature: $part.thoughtSignature}
+  signed: {$params: [part], signature: $part.thoughtSignature}
   read_signature:
-    $if: part.thoughtSignature != 'skip_thought_signature_validator'
-    $then: {signature: $part.thoughtSignature}
+    $params: [part]
+    $when: part.thoughtSignature != 'skip_thought_signature_validator'
+    signature: $part.thoughtSignature
   read_part:
-    - {$if: type(part) == 'string', $then: {type: text.done, text: $part}}
-    - $if: part.text != `null`
-      $then:
-        $if: part.thought
-        $then: {type: thinking.done, thinking: $part.text, fidelity: {$use: read_signature}}
-        $else: {type: text.done, text: $part.text, fidelity: {$use: read_signature}}
-    - $if: part.inlineData
-      $then:
+    $params: [part]
+    $cases:
+      - {$when: type(part) == 'string', type: text.done, text: $part}
+      - $when: part.text != `null` && part.thought
+        type: thinking.done
+        thinking: $part.text
+        fidelity: &signature {$use: read_signature, part: $part}
+      - {$when: part.text != `null`, type: text.done, text: $part.text, fidelity: *signature}
+      - $when: part.inlineData
         type: {$if: part.thought, $then: inline_thinking.done, $else: inline_data.done}
         mime_type: $part.inlineData.mimeType
         data: $standard_base64(part.inlineData.data)
-        fidelity: {$use: read_signature}
-    - $if: part.functionCall
-      $then:
+        fidelity: *signature
+      - $when: part.functionCall
         type: tool_call.done
         tool_call_id: $part.functionCall.id || part.functionCall.name
         name: $part.functionCall.name
         arguments: {$use: read_arguments, arguments: $part.functionCall.args}
-        fidelity: {$use: read_signature}
-    - $if: part.functionResponse.name
-      $then:
+        fidelity: *signature
+      - $when: part.functionResponse.name
         type: tool_result.done
         tool_call_id: $part.functionResponse.id || part.functionResponse.name
         text:
@@ -132,40 +130,29 @@ stream:
     parts:
       $each: {part: candidate.content.parts}
       $do:
-        $if: part.text
-        $then:
-          $if: part.thought
-          $then: {thinking: $part.text, fidelity: {$use: signed}}
-          $else: {text: $part.text, fidelity: {$use: signed}}
-        $else:
-          - $if: part.functionCall
-            $then:
-              tool_call: {id: $part.functionCall.id, name: $part.functionCall.name, arguments: $part.functionCall.args}
-              fidelity: {$use: signed}
-              close: true
-          - $if: part.inlineData
-            $then:
-              $if: part.thought
-              $then:
-                inline_thinking: &media {data: $part.inlineData.data, mime_type: $part.inlineData.mimeType}
-                fidelity: {$use: signed}
-              $else: {inline_data: *media, fidelity: {$use: signed}}
-          # A signature alone. A server-side tool's part gives nothing, not even that.
-          - $if: >-
-              part.functionCall || part.inlineData || part.executableCode || part.codeExecutionResult ||
-              part.toolCall || part.toolResponse
-            $else:
-              $if: part.thought
-              $then: {thinking: "", fidelity: {$use: signed}}
-              $else: {text: "", fidelity: {$use: signed}}
+        $cases:
+          - {$when: part.thought && part.text, thinking: $part.text, fidelity: &signed {$use: signed, part: $part}}
+          - {$when: part.text, text: $part.text, fidelity: *signed}
+          - $when: part.functionCall
+            tool_call: {id: $part.functionCall.id, name: $part.functionCall.name, arguments: $part.functionCall.args}
+            fidelity: *signed
+            close: true
+          - $when: part.thought && part.inlineData
+            inline_thinking: &media {data: $part.inlineData.data, mime_type: $part.inlineData.mimeType}
+            fidelity: *signed
+          - {$when: part.inlineData, inline_data: *media, fidelity: *signed}
+          # A server-side tool's part gives nothing, not even its signature.
+          - {$when: part.executableCode || part.codeExecutionResult || part.toolCall || part.toolResponse}
+          # A signature alone.
+          - {$when: part.thought, thinking: "", fidelity: *signed}
+          - {text: "", fidelity: *signed}
     finish: {finish: $candidate.finishReason}
-    usage: {$if: event.usageMetadata.promptTokenCount, $then: {usage: $event.usageMetadata}}
+    usage: {$when: event.usageMetadata.promptTokenCount, usage: $event.usageMetadata}
     blocked:
-      $if: event.promptFeedback.blockReason
-      $then:
-        error:
-          code: $event.promptFeedback.blockReason
-          message: "$joined(['the prompt was blocked', event.promptFeedback.blockReasonMessage], ': ')"
+      $when: event.promptFeedback.blockReason
+      error:
+        code: $event.promptFeedback.blockReason
+        message: "$joined(['the prompt was blocked', event.promptFeedback.blockReasonMessage], ': ')"
   usage:
     cached_tokens: $usage.cachedContentTokenCount
     prompt_tokens: $minus(usage.promptTokenCount, usage.cachedContentTokenCount)
@@ -174,14 +161,8 @@ stream:
   finish: {STOP: stop, MAX_TOKENS: length}
 
 errors:
-  retry_after: $headers."retry-after" || (error.details[].retryDelay | [0])
   kinds:
     signature_refused: matches(text, '(corrupted|invalid) thought.signature|thought.signature is not valid|invalid value at .*thought_signature')
-
-listing:
-  path: /v1/models
-  ids: {$each: {name: "body.models[].name"}, $do: "$capture(name, '([^/]*)$')"}
-  next: {$if: body.nextPageToken, $then: {pageToken: $body.nextPageToken}}
 
 import:
   entries: contents
@@ -192,26 +173,19 @@ import:
     $then: {role: user, items: [{type: text.done, text: $entry}]}
     $else:
       role: {$match: entry.role, model: assistant, function: user, tool: user, $else: "$not_null(entry.role, 'user')"}
-      # The runs that one message was cut into.
-      joins: $entry.role != 'model' && !(entry.parts[0].functionResponse) != !(previous.parts[0].functionResponse)
-      items: {$each: {part: "not_null(entry.parts, entry)"}, $do: {$use: read_part}}  # the SDK takes a bare part
+      joins:  # the runs that one message was cut into
+        $let:
+          is_results: $entry.parts[0].functionResponse != `null`
+          was_results: $previous.parts[0].functionResponse != `null`
+        $then: $entry.role != 'model' && is_results != was_results
+      items:  # the SDK takes a bare part
+        $each: {part: "not_null(entry.parts, entry)"}
+        $do: {$use: read_part, part: $part}
   config:
     system_prompt: {$use: read_text, content: "$body.systemInstruction.[parts || @][]"}
     max_tokens: $body.generationConfig.maxOutputTokens
     temperature: $body.generationConfig.temperature
-    thinking_level:
-      $match: upper(body.generationConfig.thinkingConfig.thinkingLevel)
-      MINIMAL: none
-      LOW: low
-      MEDIUM: medium
-      HIGH: high
-      $else:
-        $match: body.generationConfig.thinkingConfig.thinkingBudget
-        0: none
-        128: none
-        1024: low
-        8192: medium
-        24576: high
+    thinking_level: $to_level(body.generationConfig.thinkingConfig | not_null(thinkingLevel, thinkingBudget))
     thinking_summary: $body.generationConfig.thinkingConfig.includeThoughts
     tools:
       $each: {tool: "[body.tools][].functionDeclarations[]"}
@@ -228,7 +202,7 @@ import:
       aspect_ratio: $body.generationConfig.imageConfig.aspectRatio
       image_size: $body.generationConfig.imageConfig.imageSize
     output_schema:
-      $if: body.generationConfig.responseMimeType == 'application/json'
+      $when: body.generationConfig.responseMimeType == 'application/json'
       $then: $not_null(body.generationConfig.responseJsonSchema, from_openapi(body.generationConfig.responseSchema))
 
 variants:
@@ -236,59 +210,33 @@ variants:
     when: matches(api_key, '^\{')
     overlay: vertex
   embedding:
-    model: embedding
+    has: {kind: embedding}
     operation: google-embedding
-  thinking_budget:  # these take tokens in place of a level, and Pro cannot stop thinking
-    model: gemini-2.5
-    define:
-      thinking:
-        thinkingBudget:
-          $match: value
-          none: {$if: "matches(model, '-pro')", $then: 128, $else: 0}
-          low: 1024
-          medium: 8192
-          $else: 24576
+  thinking_budget:
+    has: {thinking: budget}
+    define: {thinking: {thinkingBudget: $to_budget(level)}}
   speech:
-    model: tts
-    defaults: {tts_config: [{voice: Kore}]}
+    has: {kind: speech}
+    include: [speech]
     request: {body: {generationConfig: {responseModalities: [AUDIO]}}}
     config:
-      system_prompt: null
-      thinking_level: null
-      thinking_summary: null
-      tools: null
-      tool_choice: null
-      image_config: null
-      output_schema: {$refuse: this model answers in speech}
       tts_config:
         generationConfig:
           speechConfig:
-            $if: length(value) == `1`
-            $then: {voiceConfig: {$use: voice, speaker: "$value[0]"}}
-            $else:
-              $if: length(value) == `2` && length(value[?speaker]) == `2`
-              $then:
+            $cases:
+              - {$when: length(value) == `1`, voiceConfig: {$use: voice, speaker: "$value[0]"}}
+              - $when: length(value) == `2` && length(value[?speaker]) == `2`
                 multiSpeakerVoiceConfig:
                   speakerVoiceConfigs:
                     $each: {speaker: value}
-                    $do: {speaker: $speaker.speaker, voiceConfig: {$use: voice}}
-              $else: {$refuse: "give one voice, or two that each have a speaker"}
-    prepare: {only_last: true}
+                    $do: {speaker: $speaker.speaker, voiceConfig: {$use: voice, speaker: $speaker}}
+              - $refuse: give one voice, or two that each have a speaker
     items:
-      text: {$if: item.text, $then: {text: $item.text}}
-      image_url: &text_only {$refuse: speech is made from text alone}
-      inline_data: *text_only
-      thinking: *text_only
-      inline_thinking: *text_only
-      tool_call: *text_only
-      tool_result: *text_only
-      other: *text_only
-    runs: null
+      text: {$when: item.text, text: $item.text}
     message:
-      $if: length(config.tts_config) == `2` && matches(model, 'gemini-3\.8')
+      $if: facts.speaker_parts && length(config.tts_config) == `2`
       $then:
+        $let: {turns: {$use: speakers_turns}}
         role: user
-        parts:
-          $each: {turn: 'script_turns(joined(parts[].text, `"\n"`), config.tts_config[].speaker)'}
-          $do: {text: $turn.text, speechMetadata: {speaker: $turn.speaker}}
+        parts: {$each: {turn: turns}, $do: {text: $turn.text, speechMetadata: {speaker: $turn.label}}}
       $else: {role: {$match: message.role, user: user, assistant: model}, parts: $parts}

@@ -1,4 +1,7 @@
 # Gemini's Interactions.
+language: 2
+include: [google, no-service-account]
+
 endpoint:
   base_url: https://generativelanguage.googleapis.com
   base_url_env: GEMINI_BASE_URL
@@ -7,26 +10,13 @@ endpoint:
 request:
   path: /v1/interactions
   headers: {x-goog-api-key: $api_key}
-  sign_in:  # its private key must never be sent
-    $if: matches(api_key, '^\{')
-    $then: {$refuse: "a service account works with the client type google-genai, on Vertex AI"}
   body: {model: $model, input: $messages, stream: true, store: false}
 
 config:
   system_prompt: {system_instruction: $value}
   max_tokens: {generation_config: {max_output_tokens: $value}}
-  temperature: {$refuse: Gemini 3 takes none}
-  thinking_level:
-    generation_config:
-      thinking_level:
-        $match: value
-        none:
-          $if: 'matches(model, ''^(?!.*-image).*(-pro|gemini-3\.[78]|gemini-4-argon)'')'
-          $then: low
-          $else: minimal
-        low: {$if: "matches(model, '-image')", $then: minimal, $else: low}
-        medium: {$if: "matches(model, '-image|gemini-3-pro')", $then: high, $else: medium}
-        $else: high
+  temperature: {generation_config: {temperature: $value}}
+  thinking_level: {generation_config: {thinking_level: $level}}
   thinking_summary: {generation_config: {thinking_summaries: {$if: value, $then: auto, $else: none}}}
   tools:
     tools:
@@ -45,7 +35,7 @@ config:
     response_format:
       - {$use: text_format}
       - {type: image, aspect_ratio: $value.aspect_ratio, image_size: $value.image_size}
-  output_schema: {$if: config.image_config == `null`, $then: {response_format: {$use: text_format}}}
+  output_schema: {$when: config.image_config == `null`, response_format: {$use: text_format}}
   prompt_caching: {$use: cache_is_automatic}
 
 prepare:
@@ -54,16 +44,17 @@ prepare:
 
 items:
   text:
-    $if: item.text
-    $then: [{$use: signature_step}, {type: text, text: $item.text}]
-    $else:  # an empty block is a 400, and its signature alone is only a thought
-      $if: message.content_items[?text || type == 'tool_call.done' || type == 'inline_data.done']
-      $then: {$use: signature_step}
+    $cases:
+      - {$when: item.text, $then: [{$use: signature_step}, {type: text, text: $item.text}]}
+      # An empty block is a 400, and its signature alone is only a thought.
+      - $when: message.content_items[?text || type == 'tool_call.done' || type == 'inline_data.done']
+        $use: signature_step
   image_url: {$use: image, url: $item.image_url}
   inline_data: [{$use: signature_step}, {$use: media, mime_type: $item.mime_type, data: $item.data}]
   thinking:
-    $if: item.thinking || item.fidelity.signature
-    $then: {$use: thought, block: {$if: item.thinking, $then: {type: text, text: $item.thinking}}}
+    $when: item.thinking || item.fidelity.signature
+    $use: thought
+    block: {$when: item.thinking, type: text, text: $item.thinking}
   inline_thinking: {$use: thought, block: {type: image, data: $item.data, mime_type: $item.mime_type}}
   tool_call:
     - {$use: signature_step}
@@ -77,8 +68,8 @@ items:
       result:
         $if: item.images
         $then:
-          - {$if: item.text, $then: {type: text, text: $item.text}}
-          - {$each: {url: item.images}, $do: {$use: image}}
+          - {$when: item.text, type: text, text: $item.text}
+          - {$each: {url: item.images}, $do: {$use: image, url: $url}}
         $else: $item.text
 
 runs:
@@ -87,32 +78,36 @@ runs:
 
 # The model's turn must open with a thought, and hold a signed one.
 message:
-  $if: message.role == 'user'
-  $then: $entries
-  $else:
-    $if: entries[0].type == 'thought' && entries[?signature]
-    $then:
-      - "$merge(entries[0], steps[?signature] | [0].{signature: signature} || `{}`, entries[0])"
-      - $entries[1:]
-    $else: [{type: thought, signature: skip_thought_signature_validator}, $entries]
+  $cases:
+    - {$when: message.role == 'user', $then: $entries}
+    - $when: entries[0].type == 'thought' && entries[?signature]
+      $let: {first_signed: "$steps[?signature] | [0].{signature: signature}"}
+      $then: ["$merge(entries[0], first_signed || `{}`, entries[0])", "$entries[1:]"]
+    - [{type: thought, signature: skip_thought_signature_validator}, $entries]
 
 define:
   text_format:
     type: text
-    mime_type: {$if: config.output_schema != `null`, $then: application/json}
+    mime_type: {$when: config.output_schema != `null`, $then: application/json}
     schema: $config.output_schema
-  image: {$use: media, mime_type: $from_data_uri(url).mime_type, data: $from_data_uri(url).data}
+  image:
+    $params: [url]
+    $let: {inline: $from_data_uri(url)}
+    $then: {$use: media, mime_type: $inline.mime_type, data: $inline.data}
   media:
+    $params: [mime_type, data]
     type: {$match: media_kind(mime_type), image: image, audio: audio, video: video, $else: document}
     data: $data
     mime_type: $mime_type
   thought:  # neighbours share a step, up to a signature
+    $params: [block]
     $slot: thoughts
     $part: {block: $block, signature: $item.fidelity.signature}
     $last: $item.fidelity.signature
   signature_step:  # only a thought can be signed, so another item's signature gets one in front
-    $if: item.fidelity.signature && message.role == 'assistant'
-    $then: {$slot: steps, $part: {type: thought, signature: $item.fidelity.signature}}
+    $when: item.fidelity.signature && message.role == 'assistant'
+    $slot: steps
+    $part: {type: thought, signature: $item.fidelity.signature}
 
 stream:
   framing: sse
@@ -156,56 +151,36 @@ stream:
   finish: {completed: stop, requires_action: tool_call, incomplete: length, requires_continuation: length}
 
 errors:
-  retry_after: $headers."retry-after" || (error.details[].retryDelay | [0])
   kinds:
     signature_refused: matches(text, '(corrupted|invalid) thought.signature|thought.signature is not valid|invalid value at .*signature')
 
-listing:
-  path: /v1/models
-  ids: {$each: {name: "body.models[].name"}, $do: "$capture(name, '([^/]*)$')"}
-  next: {$if: body.nextPageToken, $then: {pageToken: $body.nextPageToken}}
-
 variants:
   embedding:
-    model: embedding
+    has: {kind: embedding}
     operation: google-embedding
+  budget_by_name:  # this wire takes no number of tokens, so it cannot ask for none
+    has: {thinking: budget}
+    models: {levels: [low, medium, high]}
   speech:
-    model: tts
-    defaults: {tts_config: [{voice: Kore}]}
+    has: {kind: speech}
+    include: [speech]
     request: {body: {response_format: {type: audio}}}
     config:
-      system_prompt: null
-      thinking_level: null
-      thinking_summary: null
-      tools: null
-      tool_choice: null
-      image_config: null
-      output_schema: {$refuse: this model answers in speech}
       tts_config:
         generation_config:
           speech_config:
-            $if: length(value) == `1`
-            $then: [{voice: "$value[0].voice"}]
-            $else:
-              $if: length(value) == `2` && length(value[?speaker]) == `2`
-              $then: $value
-              $else: {$refuse: "give one voice, or two that each have a speaker"}
-    prepare: {only_last: true}
+            $cases:
+              - {$when: length(value) == `1`, $then: [{voice: "$value[0].voice"}]}
+              - {$when: "length(value) == `2` && length(value[?speaker]) == `2`", $then: $value}
+              - $refuse: give one voice, or two that each have a speaker
     items:
-      text: {$if: item.text, $then: {type: text, text: $item.text}}
-      image_url: &text_only {$refuse: speech is made from text alone}
-      inline_data: *text_only
-      thinking: *text_only
-      inline_thinking: *text_only
-      tool_call: *text_only
-      tool_result: *text_only
-      other: *text_only
-    runs: null
+      text: {$when: item.text, type: text, text: $item.text}
     message:
       type: user_input
       content:
-        $if: length(config.tts_config) == `2` && matches(model, 'gemini-3\.8')
+        $if: facts.speaker_parts && length(config.tts_config) == `2`
         $then:
-          $each: {turn: 'script_turns(joined(parts[].text, `"\n"`), config.tts_config[].speaker)'}
-          $do: {type: text, text: $turn.text, annotations: [{type: speech_metadata, speaker: $turn.speaker}]}
+          $let: {turns: {$use: speakers_turns}}
+          $each: {turn: turns}
+          $do: {type: text, text: $turn.text, annotations: [{type: speech_metadata, speaker: $turn.label}]}
         $else: $parts

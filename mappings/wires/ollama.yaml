@@ -1,4 +1,6 @@
 # Ollama's own chat API.
+language: 2
+
 endpoint:
   base_url: http://127.0.0.1:11434
   base_url_env: OLLAMA_HOST
@@ -7,34 +9,26 @@ endpoint:
 
 request:
   base_url:  # OLLAMA_HOST may lack its scheme, and then its port
-    $if: contains(base_url, '://')
-    $then: $base_url
-    $else:
-      $if: matches(base_url, ':\d+(/|$)')
-      $then: $concat('http://', base_url)
-      $else: $concat('http://', split(base_url, '/')[0], ':11434')
+    $cases:
+      - {$when: "contains(base_url, '://')", $then: $base_url}
+      - {$when: 'matches(base_url, '':\d+(/|$)'')', $then: "$concat('http://', base_url)"}
+      - $concat('http://', split(base_url, '/')[0], ':11434')
   path: /api/chat
   headers:
     authorization: $concat('Bearer ', api_key)
   body: {model: $model, messages: $messages, stream: true}
+
+models: {levels: [none, low, medium, high]}
 
 config:
   system_prompt: {messages: [{role: system, content: $value}]}
   max_tokens: {options: {num_predict: $value}}
   temperature: {options: {temperature: $value}}
   thinking_level:
-    think:
-      $if: matches(model, 'gpt-oss')
-      $then: {$match: value, none: low, low: low, medium: medium, $else: high}
-      $else: $value != 'none'
+    think: {$if: facts.thinking == 'effort' && thinks, $then: $level, $else: $thinks}
   tools:
-    $if: config.tool_choice != 'none'  # the only way to forbid calls
-    $then:
-      tools:
-        $each: {tool: value}
-        $do:
-          type: function
-          function: {name: $tool.name, description: $tool.description, parameters: {$use: parameters_or_empty}}
+    $when: config.tool_choice != 'none'  # the only way to forbid calls
+    tools: {$use: tools_to_offer}
   tool_choice: {$match: value, auto: null, none: null, $else: {$refuse: this wire cannot force a call}}
   fast_mode: {$refuse: there is no fast tier}
   prompt_caching: {$use: cache_is_automatic}
@@ -44,10 +38,10 @@ prepare:
   download_images: true
 
 items:
-  text: {$if: item.text, $then: $item.text}
+  text: {$when: item.text, $then: $item.text}
   image_url: {$use: image, url: $item.image_url}
   inline_data: {$use: user_media}
-  thinking: {$if: item.thinking, $then: {$slot: thoughts, $part: $item.thinking}}
+  thinking: {$when: item.thinking, $slot: thoughts, $part: $item.thinking}
   tool_call: {$slot: calls, $part: {function: {name: $item.name, arguments: $item.arguments}}}
   tool_result:
     $slot: results
@@ -59,16 +53,15 @@ items:
 
 message:
   - $results
-  - $if: parts || images || calls
-    $then:
-      role: $message.role
-      content: $joined(parts, `"\n"`) || ''
-      thinking: $joined(thoughts)
-      images: $images
-      tool_calls: $calls
+  - $when: parts || images || calls
+    role: $message.role
+    content: $joined(parts, `"\n"`) || ''
+    thinking: $joined(thoughts)
+    images: $images
+    tool_calls: $calls
 
 define:
-  image: {$slot: images, $part: $from_data_uri(url).data}
+  image: {$params: [url], $slot: images, $part: $from_data_uri(url).data}
 
 stream:
   framing: ndjson
@@ -78,7 +71,7 @@ stream:
     tool_calls:
       $each: {call: event.message.tool_calls}
       $do: {tool_call: {id: $call.id, name: $call.function.name, arguments: $call.function.arguments}, close: true}
-    done: {$if: event.done, $then: {finish: $event.done_reason, usage: $event, end: true}}
+    done: {$when: event.done, finish: $event.done_reason, usage: $event, end: true}
   usage: {prompt_tokens: $usage.prompt_eval_count, response_tokens: $usage.eval_count}
   finish: {stop: stop, length: length}
 
@@ -88,7 +81,7 @@ listing:
 
 variants:
   embedding:
-    model: [embed, all-minilm, bge-]
+    has: {kind: embedding}
     operation: openai-embedding
     request: {path: /api/embed}
     stream:

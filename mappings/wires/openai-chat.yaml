@@ -1,4 +1,7 @@
 # Chat Completions, as any compatible server speaks it.
+language: 2
+include: [image-detail]
+
 endpoint:
   base_url: https://api.openai.com/v1
   base_url_env: OPENAI_BASE_URL
@@ -24,15 +27,13 @@ config:
       $each: {tool: value}
       $do:
         type: function
-        function: {name: $tool.name, description: $tool.description, parameters: {$use: parameters}}
+        function: {name: $tool.name, description: $tool.description, parameters: {$use: parameters, tool: $tool}}
   tool_choice:
     tool_choice:
-      $if: type(value) == 'string'
-      $then: $value
-      $else:
-        $if: length(value) == `1`
-        $then: {type: function, function: {name: "$value[0]"}}
-        $else: {$use: one_of_several_tools}
+      $cases:
+        - {$when: type(value) == 'string', $then: $value}
+        - {$when: length(value) == `1`, type: function, function: {name: "$value[0]"}}
+        - $use: one_of_several_tools
   fast_mode: {service_tier: priority}
   prompt_caching: {$use: cache_is_automatic}
   output_schema: {response_format: {type: json_schema, json_schema: {name: output, schema: $value}}}
@@ -41,12 +42,12 @@ prepare:
   merge: results  # nothing may come between a turn's tool messages
 
 items:
-  text: {$if: item.text, $then: {type: text, text: $item.text}}
+  text: {$when: item.text, type: text, text: $item.text}
   image_url: {$use: image, url: $item.image_url}
   inline_data: {$use: user_media}
   thinking:
     - {$slot: thoughts, $part: $item.thinking}
-    - {$slot: fields, $part: {$if: "item.thinking || message.content_items[?thinking]", $then: {$use: thinking_fields}}}
+    - {$slot: fields, $part: {$when: "item.thinking || message.content_items[?thinking]", $use: thinking_fields}}
     - {$slot: details, $part: {$use: reasoning_details}}
   tool_call:
     $slot: calls
@@ -57,34 +58,31 @@ items:
       extra_content: {$use: call_signature}
   tool_result:
     - {$slot: results, $part: {role: tool, tool_call_id: $item.tool_call_id, content: $item.text}}
-    - {$each: {url: item.images}, $do: {$use: image}}  # a tool message holds only text
+    - {$each: {url: item.images}, $do: {$use: image, url: $url}}  # a tool message holds only text
 
 message:
   - $results
-  - $if: parts || calls
-    $then:
-      role: $message.role
-      content: $parts
-      tool_calls: $calls
-      reasoning_content: {$if: seen.fields, $then: {$use: thinking_in, field: reasoning_content}}
-      reasoning: {$if: seen.fields, $then: {$use: thinking_in, field: reasoning}}
-      reasoning_details: $details
+  - $when: parts || calls
+    role: $message.role
+    content: $parts
+    tool_calls: $calls
+    reasoning_content: {$when: seen.fields, $use: thinking_in, field: reasoning_content}
+    reasoning: {$when: seen.fields, $use: thinking_in, field: reasoning}
+    reasoning_details: $details
 
 define:
-  parameters: $tool.parameters
+  parameters: {$params: [tool], $then: $tool.parameters}
   one_of_several_tools:
     type: allowed_tools
     allowed_tools:
       mode: required
       tools: {$each: {name: value}, $do: {type: function, function: {name: $name}}}
-  image: {type: image_url, image_url: {url: $url, detail: {$use: image_detail}}}
-  image_detail:  # without it, GPT-5.6 refuses an image of over 30,000 patches
-    $if: matches(model, 'gpt-5\.6') && image_patches(url, `32`, `65535`) > `30000`
-    $then: high
+  image: {$params: [url], type: image_url, image_url: {url: $url, detail: {$use: image_detail, url: $url}}}
   pdf: {type: file, file: {filename: file.pdf, file_data: "$to_data_uri(item.mime_type, item.data)"}}
   audio:
-    $if: matches(media_format(item.mime_type), '^(wav|mp3)$')
-    $then: {type: input_audio, input_audio: {data: $item.data, format: $media_format(item.mime_type)}}
+    $let: {format: $media_format(item.mime_type)}
+    $if: format == 'wav' || format == 'mp3'
+    $then: {type: input_audio, input_audio: {data: $item.data, format: $format}}
     $else: {$refuse: audio must be WAV or MP3}
   thinking_fields:  # servers read only the field that they write; thinking from elsewhere goes in both
     $match: item.fidelity.reasoning_field
@@ -92,72 +90,66 @@ define:
     reasoning: reasoning
     $else: [reasoning_content, reasoning]
   thinking_in:
-    $if: joined(thoughts)
-    $then: {$if: "contains(fields, field)", $then: $joined(thoughts)}
-    $else: {$use: no_thinking}
-  no_thinking:  # DeepSeek wants the field on every tool turn, once it has thought
-    $if: calls && contains(seen.fields, field)
+    $params: [field]
+    $cases:
+      - {$when: "!joined(thoughts)", $use: no_thinking, field: $field}
+      - {$when: "contains(fields, field)", $then: $joined(thoughts)}
+  no_thinking:  # some servers want the field on every tool turn, once the model has thought
+    $params: [field]
+    $when: calls && contains(seen.fields, field)
     $then: ""
   reasoning_details:  # a gateway's blocks; `format` tells them from another wire's ciphertext
-    - $if: item.fidelity.format && item.fidelity.encrypted_content
-      $then:
-        type: reasoning.encrypted
-        data: $item.fidelity.encrypted_content
-        format: $item.fidelity.format
-        id: $item.fidelity.reasoning_id
-    - $if: item.fidelity.format && item.fidelity.signature
-      $then:
-        type: reasoning.text
-        text: $item.thinking
-        signature: $item.fidelity.signature
-        format: $item.fidelity.format
+    - $when: item.fidelity.format && item.fidelity.encrypted_content
+      type: reasoning.encrypted
+      data: $item.fidelity.encrypted_content
+      format: $item.fidelity.format
+      id: $item.fidelity.reasoning_id
+    - $when: item.fidelity.format && item.fidelity.signature
+      type: reasoning.text
+      text: $item.thinking
+      signature: $item.fidelity.signature
+      format: $item.fidelity.format
     - $item.fidelity.reasoning_details
-  call_signature:
-    $if: item.fidelity.signature && matches(model, 'gemini')
-    $then: {google: {thought_signature: $item.fidelity.signature}}
+  call_signature: {$when: facts.signs_calls && item.fidelity.signature, google: {thought_signature: $item.fidelity.signature}}
 
   read_part:
+    $params: [part]
     $match: part.type
     text: {type: text.done, text: $part.text}
     refusal: {type: text.done, text: $part.refusal}
     image_url: {type: image_url.done, image_url: $part.image_url.url || part.image_url}
-    file: {$use: read_file, uri: $part.file.file_data}
+    file: {$use: read_file, uri: $part.file.file_data, part: $part}
     input_audio:
       type: inline_data.done
       data: $part.input_audio.data
       mime_type: {$match: part.input_audio.format, mp3: audio/mpeg, $else: "$concat('audio/', part.input_audio.format)"}
     $else: {lost: $part}
   read_content:
-    $if: type(entry.content) == 'string'
-    $then: {$if: entry.content, $then: {type: text.done, text: $entry.content}}
-    $else: {$each: {part: entry.content}, $do: {$use: read_part}}
-  read_thinking:  # the blocks repeat parts of the message's thinking
-    $each:
-      block: >-
-        woven(entry.reasoning_content || entry.reasoning, entry.reasoning_details,
-        map(&(text || summary), entry.reasoning_details || `[]`))
+    $match: type(entry.content)
+    string: {$when: entry.content, type: text.done, text: $entry.content}
+    $else: {$each: {part: entry.content}, $do: {$use: read_part, part: $part}}
+  read_thinking:  # the blocks repeat pieces of the message's thinking, and the text between those is thinking too
+    $params: [field]
+    $let:
+      blocks: $entry.reasoning_details || `[]`
+      between: $text_between(entry.reasoning_content || entry.reasoning, map(&(text || summary), blocks))
+    $each: {block: "zip(between, blocks)[] | [?@]"}
     $do:
-      $if: type(block) == 'string'
-      $then: {type: thinking.done, thinking: $block, fidelity: {reasoning_field: $field}}
-      $else:
-        $match: block.type
-        reasoning.text: &readable
-          type: thinking.done
-          thinking: $block.text || block.summary || ''
-          fidelity:
-            reasoning_field: $field
-            signature: {$if: block.signature, $then: $block.signature}
-            format: {$if: block.signature, $then: $block.format}
-        reasoning.summary: *readable
-        reasoning.encrypted:
-          type: thinking.done
-          thinking: ""
-          fidelity:
-            reasoning_field: $field
-            encrypted_content: $block.data
-            format: $block.format
-            reasoning_id: $block.id
-        $else: {lost: $block}
+      $match: block.type || type(block)
+      string: {type: thinking.done, thinking: $block, fidelity: {reasoning_field: $field}}
+      reasoning.text: &readable
+        type: thinking.done
+        thinking: $block.text || block.summary || ''
+        fidelity:
+          reasoning_field: $field
+          signature: {$when: block.signature, $then: $block.signature}
+          format: {$when: block.signature, $then: $block.format}
+      reasoning.summary: *readable
+      reasoning.encrypted:
+        type: thinking.done
+        thinking: ""
+        fidelity: {reasoning_field: $field, encrypted_content: $block.data, format: $block.format, reasoning_id: $block.id}
+      $else: {lost: $block}
 
 stream:
   framing: sse
@@ -169,28 +161,23 @@ stream:
     reasoning_details:
       $each: {block: details}
       $do:
-        $if: block.type == 'reasoning.encrypted'
-        $then:
-          $if: block.data
-          $then:
-            thinking: ""
-            fidelity: {encrypted_content: $block.data, format: $block.format, reasoning_id: $block.id}
+        $match: block.type
+        reasoning.encrypted:
+          $when: block.data
+          thinking: ""
+          fidelity: {encrypted_content: $block.data, format: $block.format, reasoning_id: $block.id}
         $else:
           thinking: $block.text || block.summary || ''
-          fidelity: {$if: block.signature, $then: {signature: $block.signature, format: $block.format}}
+          fidelity: {$when: block.signature, signature: $block.signature, format: $block.format}
           close: $block.signature  # it signs the text before it, and no more
-    reasoning:  # unless the details repeat it; with both fields, it goes back in both
-      $if: delta.reasoning_content
-      $then:
-        $if: "!details"
-        $then:
+    reasoning:  # unless the details repeat it
+      $cases:
+        - $when: delta.reasoning_content && !details
           thinking: $delta.reasoning_content
-          fidelity: {$if: delta.reasoning, $else: {reasoning_field: reasoning_content}}
-      $else:
-        $if: delta.reasoning
-        $then: {$if: "!details", $then: {thinking: $delta.reasoning, fidelity: {reasoning_field: reasoning}}}
+          fidelity: {$when: "!(delta.reasoning)", reasoning_field: reasoning_content}  # with both fields, it goes back in both
+        - {$when: "delta.reasoning && !details", thinking: $delta.reasoning, fidelity: {reasoning_field: reasoning}}
     content: {text: $delta.content}
-    refusal: {$if: delta.refusal, $then: {text: $delta.refusal}}
+    refusal: {$when: delta.refusal, text: $delta.refusal}
     tool_calls:
       $each: {call: delta.tool_calls}
       $do:
@@ -198,9 +185,9 @@ stream:
         tool_call: {id: $call.id, name: $call.function.name, arguments: $call.function.arguments}
         fidelity: {signature: $call.extra_content.google.thought_signature}
     finish:
-      $if: choice
-      $then: {finish: $choice.finish_reason}
-      $else: {$if: event.message || event.detail, $then: {error: $event}}  # some servers put an error at the top
+      $cases:
+        - {$when: choice, finish: $choice.finish_reason}
+        - {$when: event.message || event.detail, error: $event}  # some servers put an error at the top
     usage: {usage: $event.usage}
   usage:
     cached_tokens: $usage.prompt_tokens_details.cached_tokens
@@ -245,11 +232,12 @@ import:
       items:
         - $use: read_thinking
           field:
-            $if: entry.reasoning_content
-            $then: {$if: entry.reasoning != entry.reasoning_content, $then: reasoning_content}
-            $else: {$if: entry.reasoning, $then: reasoning}
+            $cases:
+              - {$when: entry.reasoning == entry.reasoning_content}  # neither, or the same in both
+              - {$when: entry.reasoning_content, $then: reasoning_content}
+              - {$when: entry.reasoning, $then: reasoning}
         - {$use: read_content}
-        - {$if: entry.refusal, $then: {type: text.done, text: $entry.refusal}}
+        - {$when: entry.refusal, type: text.done, text: $entry.refusal}
         - $each: {call: entry.tool_calls}
           $do:
             $if: call.function
@@ -271,13 +259,13 @@ import:
       $match: body.tool_choice.type
       function: [$body.tool_choice.function.name]
       allowed_tools:
-        $if: body.tool_choice.allowed_tools.mode == 'required'
+        $when: body.tool_choice.allowed_tools.mode == 'required'
         $then: $body.tool_choice.allowed_tools.tools[].function.name
       $else: $body.tool_choice
-    fast_mode: {$if: body.service_tier == 'priority', $then: true}
+    fast_mode: {$match: body.service_tier, priority: true}
     output_schema: $body.response_format.json_schema.schema
 
 variants:
   gpt:
-    when: matches(model, '^gpt-')
+    has: {call_ids: short}
     prepare: {call_ids: {pattern: ".{1,40}"}}

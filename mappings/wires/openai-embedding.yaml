@@ -1,4 +1,6 @@
 # OpenAI's embeddings, as any compatible server speaks them: one vector for each message.
+language: 2
+
 endpoint:
   base_url: https://api.openai.com/v1
   base_url_env: OPENAI_BASE_URL
@@ -15,7 +17,7 @@ config:
   fast_mode: {$refuse: there is no fast tier}
 
 items:
-  text: {$if: item.text, $then: $item.text}
+  text: {$when: item.text, $then: $item.text}
   other: {$refuse: only text is embedded}
 
 message: $joined(parts)

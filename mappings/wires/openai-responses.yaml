@@ -1,4 +1,7 @@
 # Responses, as any compatible server speaks it.
+language: 2
+include: [image-detail]
+
 endpoint:
   base_url: https://api.openai.com/v1
   base_url_env: OPENAI_BASE_URL
@@ -18,7 +21,7 @@ config:
   max_tokens: {max_output_tokens: $value}
   temperature: {temperature: $value}
   thinking_level: {reasoning: {effort: {$use: effort}}}
-  thinking_summary: {$if: value && config.thinking_level, $then: {reasoning: {summary: concise}}}
+  thinking_summary: {$when: value && config.thinking_level, reasoning: {summary: concise}}
   tools:
     tools:
       $each: {tool: value}
@@ -26,12 +29,12 @@ config:
         type: function
         name: $tool.name
         description: $tool.description
-        parameters: {$use: parameters_or_empty}
+        parameters: {$use: parameters_or_empty, tool: $tool}
         strict: {$use: strict}
   tool_choice:
     tool_choice:
-      $if: type(value) == 'string'
-      $then: $value
+      $match: type(value)
+      string: $value
       $else: {type: allowed_tools, mode: required, tools: {$each: {name: value}, $do: {type: function, name: $name}}}
   fast_mode: {service_tier: priority}
   prompt_caching: {$use: cache_is_automatic}
@@ -43,11 +46,10 @@ prepare:
 
 items:
   text:
-    $if: item.text
-    $then:
-      $slot: parts
-      $part: {type: {$match: message.role, user: input_text, assistant: output_text}, text: $item.text}
-      $group: {$use: phase}
+    $when: item.text
+    $slot: parts
+    $part: {type: {$match: message.role, user: input_text, assistant: output_text}, text: $item.text}
+    $group: {$use: phase}
   image_url: {$use: image, url: $item.image_url}
   inline_data: {$use: user_media}
   thinking: {$slot: alone, $part: {$use: reasoning}}
@@ -61,7 +63,7 @@ items:
       call_id: $item.tool_call_id
       output:
         $if: item.images
-        $then: [{type: input_text, text: $item.text}, {$each: {url: item.images}, $do: {$use: image}}]
+        $then: [{type: input_text, text: $item.text}, {$each: {url: item.images}, $do: {$use: image, url: $url}}]
         $else: $item.text
 
 runs:
@@ -69,26 +71,19 @@ runs:
 
 define:
   strict: false  # or every optional parameter is made required
-  effort:
-    $match: value
-    none: {$if: "matches(model, 'gpt-6(?!-luna)')", $then: low, $else: none}  # it cannot stop reasoning
-    max: {$if: 'matches(model, ''gpt-5\.[45]'')', $then: xhigh, $else: max}
-    $else: $value
-  phase: {$if: item.fidelity.phase && message.role == 'assistant', $then: $item.fidelity.phase}
-  image: {type: input_image, image_url: $url, detail: {$use: image_detail}}
-  image_detail:  # without it, GPT-5.6 refuses an image of over 30,000 patches
-    $if: matches(model, 'gpt-5\.6') && image_patches(url, `32`, `65535`) > `30000`
-    $then: high
+  effort: $level
+  phase: {$when: item.fidelity.phase && message.role == 'assistant', $then: $item.fidelity.phase}
+  image: {$params: [url], type: input_image, image_url: $url, detail: {$use: image_detail, url: $url}}
   pdf: {type: input_file, filename: file.pdf, file_data: "$to_data_uri(item.mime_type, item.data)"}
   reasoning:
     type: reasoning
-    summary: {$if: item.fidelity.channel == 'summary', $then: {$use: as_summary}, $else: []}
-    content: {$if: item.fidelity.channel != 'summary', $then: {$use: as_content}}
+    summary: {$match: item.fidelity.channel, summary: {$use: as_summary}, $else: []}
+    content: {$when: item.fidelity.channel != 'summary', $use: as_content}
     encrypted_content: $item.fidelity.encrypted_content
     signature: $item.fidelity.signature
     format: $item.fidelity.format
   as_summary: {$if: item.thinking, $then: [{type: summary_text, text: $item.thinking}], $else: []}
-  as_content: {$if: item.thinking, $then: [{type: reasoning_text, text: $item.thinking}]}
+  as_content: {$when: item.thinking, $then: [{type: reasoning_text, text: $item.thinking}]}
 
   call_opens:
     tool_call: {id: $event.item.call_id, name: $event.item.name, arguments: $event.item.arguments}
@@ -99,16 +94,17 @@ define:
     encrypted_content: $event.item.encrypted_content
     signature: $event.item.signature
     format: $event.item.format
-    channel: {$if: event.item.summary, $then: summary}
+    channel: {$when: event.item.summary, $then: summary}
 
   read_part:
+    $params: [part]
     $match: part.type
     text: {type: text.done, text: $part.text}
     input_text: {type: text.done, text: $part.text}
     output_text: {type: text.done, text: $part.text, fidelity: {phase: $entry.phase}}
     refusal: {type: text.done, text: $part.refusal}
     input_image: {$if: part.image_url, $then: {type: image_url.done, image_url: $part.image_url}, $else: {lost: $part}}
-    input_file: {$use: read_file, uri: $part.file_data}
+    input_file: {$use: read_file, uri: $part.file_data, part: $part}
     $else: {lost: $part}
   read_message:
     $if: entry.role == 'system' || entry.role == 'developer'
@@ -116,15 +112,14 @@ define:
     $else:
       role: $entry.role
       joins:  # unless that would merge two entries, or give this one the other's phase
-        $if: entry.role == 'assistant'
-        $then:
-          $if: entry.phase
-          $then: $entry.phase != previous.phase
-          $else: $!(previous.role) && !(message.content_items[].fidelity.phase)
+        $cases:
+          - {$when: entry.role != 'assistant'}
+          - {$when: entry.phase, $then: $entry.phase != previous.phase}
+          - $!(previous.role) && !(message.content_items[].fidelity.phase)
       items:
-        $if: type(entry.content) == 'string'
-        $then: [{type: text.done, text: $entry.content, fidelity: {phase: $entry.phase}}]
-        $else: {$each: {part: entry.content}, $do: {$use: read_part}}
+        $match: type(entry.content)
+        string: [{type: text.done, text: $entry.content, fidelity: {phase: $entry.phase}}]
+        $else: {$each: {part: entry.content}, $do: {$use: read_part, part: $part}}
 
 stream:
   framing: sse
@@ -207,7 +202,7 @@ import:
   entry:
     $match: entry.type || type(entry)
     string: {role: user, items: [{type: text.done, text: $entry}]}
-    object: {$if: entry.role, $then: {$use: read_message}}
+    object: {$when: entry.role, $use: read_message}
     message: {$use: read_message}
     reasoning:
       role: assistant
@@ -216,7 +211,7 @@ import:
         - type: thinking.done
           thinking: "$joined(entry.summary[].text) || joined(entry.content[].text) || ''"
           fidelity:
-            channel: {$if: entry.summary, $then: summary, $else: {$if: entry.content, $then: content}}
+            channel: {$cases: [{$when: entry.summary, $then: summary}, {$when: entry.content, $then: content}]}
             encrypted_content: $entry.encrypted_content
             signature: $entry.signature
             format: $entry.format
@@ -248,7 +243,7 @@ import:
     tool_choice:
       $match: body.tool_choice.type
       function: [$body.tool_choice.name]
-      allowed_tools: {$if: body.tool_choice.mode == 'required', $then: "$body.tool_choice.tools[].name"}
+      allowed_tools: {$when: body.tool_choice.mode == 'required', $then: "$body.tool_choice.tools[].name"}
       $else: $body.tool_choice
-    fast_mode: {$if: body.service_tier == 'priority', $then: true}
+    fast_mode: {$match: body.service_tier, priority: true}
     output_schema: $body.text.format.schema

@@ -32,7 +32,7 @@ class Plan:
 
     def select(self, model: str, row: Known, base_url: str | None, api_key: str | None) -> tuple["Plan", Known]:
         """The plan with every variant applied that holds, and the model's facts there. `row` is what the tables say."""
-        facts = self._host_facts.over(row)
+        facts = self.host_facts.over(row)
         scope = {"model": model, "facts": facts, "base_url": base_url, "api_key": api_key}
         for condition in self._conditions:
             if condition.holds(scope):
@@ -50,7 +50,8 @@ class Plan:
         return [condition.name for condition in self._conditions]
 
     @cached_property
-    def _host_facts(self) -> HostFacts:
+    def host_facts(self) -> HostFacts:
+        """How this host departs from the model tables."""
         return HostFacts(self.document.get("models") or {})
 
     @cached_property

@@ -56,10 +56,10 @@ def test_the_name_of_the_token_limit(name, model, field):
 @pytest.mark.parametrize(
     ("name", "model", "efforts"),
     [
-        ("openrouter", "anthropic/claude-sonnet-4.5", "none low medium high xhigh max"),
-        ("openrouter", "openai/gpt-5-mini", "low low medium high xhigh max"),
-        ("openrouter-responses", "openai/gpt-5.5", "none low medium high xhigh max"),
-        ("openrouter-responses", "z-ai/glm-5.3", "low low medium high xhigh max"),
+        ("openrouter", "anthropic/claude-sonnet-4.5", "none low medium high high high"),
+        ("openrouter", "openai/gpt-5-mini", "low low medium high high high"),
+        ("openrouter-responses", "openai/gpt-5.5", "none low medium high xhigh xhigh"),
+        ("openrouter-responses", "z-ai/glm-5.3", "low low high high max max"),
         ("vercel", "openai/gpt-5.5", "none low medium high xhigh xhigh"),
         ("xai-responses", "grok-4.3", "none low medium high high high"),
         ("xai-responses", "grok-4.6", "low low medium high high high"),

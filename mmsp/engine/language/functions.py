@@ -172,6 +172,25 @@ def _is_number(value: Any) -> bool:
     return type(value) in (int, float)
 
 
+_BUDGETS = {"none": 0, "minimal": 128, "low": 1024, "medium": 8192, "high": 24576, "xhigh": 24576, "max": 24576}
+
+
+@_function
+def to_budget(level: Any) -> int | None:
+    """The tokens of thinking that a level stands for: 0 for `none`, 128 for `minimal`, 1024 for `low`, 8192 for
+    `medium`, and 24576 for `high` and above."""
+    return _BUDGETS.get(level) if isinstance(level, str) else None
+
+
+@_function
+def to_level(value: Any) -> str | None:
+    """The protocol's thinking level for a level's name in any case, or the lowest one whose budget is exactly this
+    number. `minimal` gives `none`, and anything else null."""
+    wanted = value.lower() if isinstance(value, str) else value if _is_number(value) else None
+    level = next((level for level, tokens in _BUDGETS.items() if wanted in (level, tokens)), None)
+    return "none" if level == "minimal" else level
+
+
 @_function
 def to_json(value: Any) -> str | None:
     """The value as JSON text, with no spaces. Characters outside ASCII are not escaped."""

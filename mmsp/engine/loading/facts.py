@@ -31,7 +31,6 @@ class Facts(TypedDict, total=False):
         dict[str, Level] | None,
         "For a level that the model lacks, the level to send in place of the nearest one, such as `{xhigh: max}`.",
     ]
-    budgets: Annotated[dict[str, int] | None, "For each level, the number of thinking tokens to ask for."]
     thinks_by_default: Annotated[bool | None, "Whether it thinks when no level is given."]
     thinking_off: Annotated[
         str | None, "The value that turns the model's thinking off, if it is not the wire's usual one."

@@ -21,10 +21,14 @@ def revived(below: Layer, layer: Layer, extended: list[str]) -> tuple[Layer, Lay
                 # The model tables now do what the variant did, so to remove it is to undo that for its models.
                 del changes[name]
                 variants[name] = {key: variant[key] for key in ("model", "when") if key in variant} | entry["removed"]
-            elif name in changes or not variant.get("config", {}).keys().isdisjoint(layer.get("config") or ()):
+            elif name in changes or _replace_the_same(variant, layer):
                 variants.setdefault(name, variant)
     define = {name: template for name, template in retired["define"].items() if name not in below["define"]}
     return below | {"define": below["define"] | define, "variants": variants}, layer | {"variants": changes}
+
+
+def _replace_the_same(variant: Layer, layer: Layer) -> bool:
+    return any(variant.get(section, {}).keys() & (layer.get(section) or {}) for section in ("config", "define"))
 
 
 @cache

@@ -1,0 +1,6 @@
+# Words that say the same in any family, and models that have no table of their own.
+models:
+  - {ids: [nemotron-3, nemotron-nano, nemotron-lightning], thinking: switch}
+  - {ids: [muse, stepfun], thinking: always}
+  - {ids: [embed*, bge, e5-large, e5-mistral, gte, minilm], kind: embedding, thinking: never}
+  - {ids: [tts], kind: speech}

@@ -1,0 +1,7 @@
+# Azure takes either a key, or a Microsoft Entra token, which is a JWT.
+language: 2
+
+request:
+  headers:
+    api-key: {$when: '!matches(api_key, ''^eyJ.*\.'')', $then: $api_key}
+    authorization: {$when: 'matches(api_key, ''^eyJ.*\.'')', $then: "$concat('Bearer ', api_key)"}

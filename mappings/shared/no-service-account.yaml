@@ -1,0 +1,7 @@
+# For Google's hosts that take only an API key. A service account's JSON holds a private key, which must never be sent.
+language: 2
+
+request:
+  sign_in:
+    $when: matches(api_key, '^\{')
+    $refuse: a service account works with the client type google-genai, on Vertex AI

@@ -1,0 +1,7 @@
+# For a host that would silently ignore an image that its model cannot read.
+language: 2
+
+variants:
+  text_only:
+    has: {inputs: [text]}
+    define: {image: {$refuse: it reads only text}}
