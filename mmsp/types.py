@@ -39,6 +39,7 @@ class ToolSchema(TypedDict):
     name: str
     description: str
     parameters: NotRequired[Annotated[dict[str, Any], "A JSON Schema of the arguments."]]
+    strict: NotRequired[Annotated[bool, "Ask the provider to hold the arguments to the schema."]]
 
 
 class ImageConfig(TypedDict, total=False):
@@ -59,6 +60,9 @@ class EmbeddingConfig(TypedDict, total=False):
     """The shape of embeddings."""
 
     dimensions: int
+    input_type: Annotated[
+        Literal["query", "document"], "Whether the texts are search queries, or the documents that are searched."
+    ]
 
 
 class UniConfig(TypedDict, total=False):
@@ -66,9 +70,15 @@ class UniConfig(TypedDict, total=False):
 
     max_tokens: Annotated[int, "Output token limit."]
     temperature: Annotated[float, "Sampling temperature."]
+    top_p: Annotated[
+        float, "Sample only from the likeliest tokens that make up this share.", ("minimum", 0), ("maximum", 1)
+    ]
+    seed: Annotated[int, "Ask for repeatable sampling, where the provider has it."]
+    stop: Annotated[list[Annotated[str, ("minLength", 1)]], "Texts at which the answer ends."]
     system_prompt: Annotated[str, "System instruction; there is no system role."]
     tools: Annotated[list[ToolSchema], "The tools that the model may call."]
     tool_choice: Annotated[ToolChoice, "Model decides, must call, must not call, or must call one of those named."]
+    parallel_tool_calls: Annotated[bool, "False allows at most one tool call in an answer."]
     thinking_level: Annotated[
         ThinkingLevel | Literal["none", "low", "medium", "high", "xhigh", "max"],
         "Thinking effort, mapped to the nearest level that the model has.",
@@ -77,10 +87,11 @@ class UniConfig(TypedDict, total=False):
     prompt_caching: Annotated[
         PromptCaching | Literal["enable", "disable", "enhance"], "Ordinary, no, or longer-lived prompt cache."
     ]
+    session_id: Annotated[str, "Names calls that share a prefix, so that the provider sends them to one cache."]
     fast_mode: Annotated[bool, "The faster, dearer service tier."]
     image_config: Annotated[ImageConfig, "The shape of generated images."]
     tts_config: Annotated[list[SpeakerConfig], "One voice for each speaker."]
-    embedding_config: Annotated[EmbeddingConfig, "The length of embeddings."]
+    embedding_config: Annotated[EmbeddingConfig, "The length of embeddings, and what they are for."]
     output_schema: Annotated[dict[str, Any], "A JSON Schema that the answer's text must follow."]
     trace_id: Annotated[str, "Record the turn under this name."]
 
@@ -199,6 +210,7 @@ class ToolResultDoneItem(TypedDict):
     text: str
     images: NotRequired[Annotated[list[str], "URLs or data URIs."]]
     tool_call_id: str
+    is_error: NotRequired[Annotated[bool, "The tool failed, and `text` says how."]]
 
 
 class EmbeddingDoneItem(TypedDict):

@@ -87,7 +87,7 @@ def checked_config(config: Mapping[str, Any] | None, client_type: str) -> Config
         reason = f"config{jsontext.pointer(path)}: {sentence}{_config_advice(given, path, sentence)}"
         raise UnsupportedParameterError(client_type, str(path[0] if path else "config"), reason)
     said: Config = jsontext.loads(jsontext.dumps(given))  # enums become strings, and tuples lists
-    for key in ("system_prompt", "tools", "tts_config", "fast_mode", "trace_id"):
+    for key in ("system_prompt", "tools", "tts_config", "fast_mode", "trace_id", "stop", "session_id"):
         if not said.get(key):
             said.pop(key, None)
     _check_tool_choice(said, client_type)
@@ -115,6 +115,8 @@ def _config_advice(config: Config, path: jsontext.Path, sentence: str) -> str:
 
 def _check_tool_choice(config: Config, client_type: str) -> None:
     choice, names = config.get("tool_choice"), [tool["name"] for tool in config.get("tools", ())]
+    if not names:
+        config.pop("parallel_tool_calls", None)
     if choice in ("auto", "none") and not names:
         del config["tool_choice"]
     elif choice and not names:

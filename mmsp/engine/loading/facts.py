@@ -16,7 +16,12 @@ class Facts(TypedDict, total=False):
         "Whether the model answers with messages (`chat`), vectors (`embedding`) or audio (`speech`).",
     ]
     context: Annotated[int | None, "The most tokens that a request may hold."]
-    max_output: Annotated[int | None, "The most tokens that an answer may have."]
+    max_output: Annotated[
+        int | None, "The most tokens that an answer may have. A larger `max_tokens` is lowered to this."
+    ]
+    open_weights: Annotated[
+        bool | None, "Whether anyone may host it. Each host then sets its own limits, so `max_tokens` is not lowered."
+    ]
     inputs: Annotated[list[Input] | None, "The kinds of content that the model can read."]
     thinking: Annotated[
         Literal["never", "always", "switch", "effort", "budget", "adaptive"] | None,
@@ -37,8 +42,17 @@ class Facts(TypedDict, total=False):
     ]
     sampling: Annotated[
         Taken | Literal["fixed"] | None,
-        "Whether the model takes `temperature`. `fixed` allows only the value 1, which is not sent. "
+        "Whether the model takes `temperature` and `top_p`. `fixed` allows only the value 1, which is not sent. "
         "`without_thinking` is like `fixed` while the model thinks, and like true otherwise.",
+    ]
+    one_sampler: Annotated[bool | None, "Whether it refuses `temperature` and `top_p` together."]
+    stop: Annotated[bool | None, "Whether it takes `stop`."]
+    output_schema: Annotated[bool | None, "Whether it takes `output_schema`."]
+    tools: Annotated[bool | None, "Whether it takes `tools`."]
+    chat_completions: Annotated[
+        Literal["never", "tools_without_thinking"] | None,
+        "What its maker's Chat Completions endpoint lacks for it: the model is `never` served there, or it takes tools "
+        "only while it does not think.",
     ]
     forced_tools: Annotated[
         Taken | None,
@@ -49,14 +63,22 @@ class Facts(TypedDict, total=False):
         Literal["marks"] | None, "`marks` means that the model caches only the prefixes that the request marks."
     ]
     call_ids: Annotated[
-        Literal["short", "plain"] | None,
+        Literal["short", "plain", "nine"] | None,
         "Which call ids it takes. `short`: at most 40 characters on Chat Completions. `plain`: letters, digits, `_` "
-        "and `-`, each id used once.",
+        "and `-`, each id used once. `nine`: exactly nine letters or digits.",
     ]
     signs_calls: Annotated[bool | None, "Whether its tool calls carry signatures that must be sent back."]
     results_alone: Annotated[
         bool | None, "Whether an assistant message must stand between tool results and the user's next text."
     ]
+    roles_alternate: Annotated[bool | None, "Whether it refuses two messages of one role in a row."]
+    prefill: Annotated[
+        Taken | None, "Whether a conversation may end with an assistant message, which the model then continues."
+    ]
+    images_in_results: Annotated[
+        bool | None, "Whether it reads an image inside a tool result, on a wire that has a place for one there."
+    ]
+    think_tags: Annotated[bool | None, "Whether it may open its answer with thinking between `<think>` and `</think>`."]
     max_image_patches: Annotated[int | None, "How many squares of 32 pixels an image may have at its original size."]
     speaker_parts: Annotated[
         bool | None, "Whether a script for two voices is sent as one part for each speaker's turn."
