@@ -43,7 +43,7 @@ def test_a_bad_message(message, says):
     ("config", "parameter", "says"),
     [
         ({"max_token": 5}, "max_token", "did you mean `max_tokens`"),
-        ({"top_p": None}, "top_p", "under `request.body`"),
+        ({"top_k": None}, "top_k", "under `request.body`"),
         ({"model": "m"}, "model", "first argument"),
         ({"tools": [{"type": "function", "function": WEATHER}]}, "tools", "no `function` around it"),
         ({"max_tokens": "5"}, "max_tokens", "must be an integer"),
