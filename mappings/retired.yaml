@@ -78,6 +78,7 @@ variants:
       config: {thinking_level: {reasoning_effort: &low_high_max {$match: value, none: low, low: low, medium: high, high: high, $else: max}}}
       removed: *no_level
   bedrock-mantle-chat:
+    gpt_oss: {model: [gpt-oss, gpt-6, grok-4.6, grok-4.7], config: *three_efforts, removed: *no_level}
     may_think:
       when: matches(model, 'openai\.gpt-(5|6-luna)|grok-4\.3')
       config: {thinking_level: {$use: thinking}}
