@@ -111,7 +111,7 @@ def check(options: argparse.Namespace, terminal: Terminal) -> int:
 
 
 def _mistakes_in(path: Path) -> list[errors.MappingError]:
-    if layers.is_model_table(source.read(path)):
+    if path.resolve().parent.name == "models" or layers.is_model_table(source.read(path)):
         check_table(path)
         return []
     if path.resolve().parent.name == "shared":  # it is no whole mapping, and is compiled with each that includes it

@@ -7,13 +7,14 @@ import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from mmsp.engine.language import source
 from mmsp.engine.language.source import Mark, mark_of, plain
 from mmsp.engine.loading import catalog
-from mmsp.engine.loading.facts import ModelTable
+from mmsp.engine.loading.facts import Level, ModelTable
 from mmsp.engine.loading.layers import check_keys
+from mmsp.protocol.problems import suggestion
 
 Known = dict[str, Any]
 """The facts of one model, as `facts.Facts` describes them."""
@@ -34,10 +35,27 @@ def all_ids() -> list[str]:
 
 def check_table(path: Path) -> None:
     """Raise the first mistake in a table's file."""
-    table = Table(path, check_keys(source.read(path), ModelTable, str(path)))
+    table = _checked_table(path)
     for _, row in (*table.rows, *table.editions):
-        if row.get("like") and not _facts(row["like"], catalog.own_tables()):
-            raise mark_of(row["like"]).error(f"no table knows the model `{row['like']}`")
+        if row.get("like"):
+            _facts_like(row["like"], catalog.own_tables())
+
+
+def _checked_table(path: Path) -> "Table":
+    if not isinstance(document := source.read(path), dict):
+        raise Mark(str(path), 1, 1).error("a model table is a YAML map, with its rows under `models`")
+    table = Table(path, check_keys(document, ModelTable, str(path)))
+    for row in (*document["models"], *document.get("editions", ())):
+        for level in (*(row.get("level_for") or ()), *(row.get("budgets") or ())):
+            if level not in get_args(Level):
+                raise mark_of(level).error(f"`{level}` is not a thinking level{suggestion(level, get_args(Level))}")
+    return table
+
+
+def _facts_like(model: str, own: tuple[catalog.Stamped, ...]) -> Known:
+    if not (facts := _facts(str(model), own, False)):
+        raise mark_of(model).error(f"no table gives facts of its own to the model `{model}`")
+    return facts
 
 
 @lru_cache(maxsize=1024)
@@ -50,7 +68,7 @@ def _facts(model: str, own: tuple[catalog.Stamped, ...], follows_like: bool = Tr
         for name, row in () if table.family else table.rows:
             if name.position_in(words) is not None:
                 if "like" in row and follows_like:
-                    facts = _facts(str(row["like"]), own, False) if row["like"] else {}
+                    facts = _facts_like(row["like"], own) if row["like"] else {}
                 facts = facts | _own_facts(row)
     return facts
 
@@ -64,7 +82,7 @@ def _family(tables: list["Table"], words: str) -> "Table | None":
 @lru_cache(maxsize=8)
 def _tables(own: tuple[catalog.Stamped, ...]) -> list["Table"]:
     """The table that counts most is first."""
-    tables = [Table(path, check_keys(source.read(path), ModelTable, str(path))) for path, _ in own]
+    tables = [_checked_table(path) for path, _ in own]
     return tables + [Table(path, source.read(path)) for path in catalog.shipped_tables()]
 
 
