@@ -22,6 +22,7 @@ def run_examples(page, monkeypatch):
         if "file" in options:
             file = Path(options["file"])
             kept = file.read_text("utf-8").partition("\n" + options["from"])[0] + "\n" if "from" in options else ""
+            file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(kept + code, "utf-8")
         elif language == "python":
             exec(compile(code, str(page), "exec"), namespace)
