@@ -56,12 +56,12 @@ def split(text: Any, separator: str) -> list[str] | None:
 
 
 @_function
-def text_between(text: Any, pieces: list[Any]) -> list[str]:
+def text_between(text: Any, pieces: list[Any] | None) -> list[str]:
     """A list of the text before each piece, and then the text after the last: `text_between('a-b+c', ['-', '+'])` is
     `["a", "b", "c"]`. Each piece is looked for after the one before it. A piece that is empty or not found gives `""`.
     A null text counts as `""`."""
     rest, between = text if isinstance(text, str) else "", []
-    for piece in pieces:
+    for piece in pieces or ():
         before = ""
         if isinstance(piece, str) and piece and piece in rest:
             before, _, rest = rest.partition(piece)
@@ -70,7 +70,7 @@ def text_between(text: Any, pieces: list[Any]) -> list[str]:
 
 
 @_function
-def sections(text: Any, labels: list[str]) -> list[dict[str, Any]] | None:
+def sections(text: Any, labels: list[str] | None) -> list[dict[str, Any]] | None:
     """The text cut into a list of `{label, text}`, each text trimmed. A line begins a section if what stands before its
     first colon, trimmed, is one of the labels. Text before the first section, unless blank, gets the label null."""
     if not isinstance(text, str):
@@ -78,7 +78,7 @@ def sections(text: Any, labels: list[str]) -> list[dict[str, Any]] | None:
     found: list[tuple[str | None, list[str]]] = [(None, [])]
     for line in text.split("\n"):
         label, colon, rest = line.partition(":")
-        if colon and label.strip() in labels:
+        if colon and label.strip() in (labels or ()):
             found.append((label.strip(), [rest]))
         else:
             found[-1][1].append(line)

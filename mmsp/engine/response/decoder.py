@@ -313,7 +313,9 @@ def _merge_usage(known: dict[str, Any], report: dict[str, Any], adds: bool = Fal
     for name, value in report.items():
         if type(value) is int or type(value) is float:
             known[name] = value + known.get(name, 0) if adds else value
-        elif type(value) is dict and type(known.get(name)) is dict:
+        elif type(value) is dict:
+            if type(known.get(name)) is not dict:
+                known[name] = {}  # never the report's own map, which may be a constant that every answer shares
             _merge_usage(known[name], value, adds)
         elif value is not None and value != "":
             known[name] = value
