@@ -1,0 +1,191 @@
+"""Run the vectors in this folder. README.md describes their format."""
+
+import base64
+import json
+import uuid
+from pathlib import Path
+
+import jmespath
+import pytest
+
+import mmsp
+from mmsp.engine.language import source
+from mmsp.engine.language.functions import FUNCTIONS
+from mmsp.engine.language.retired_functions import RETIRED
+from mmsp.engine.language.templates import OPERATORS, Compiler, Definitions
+from mmsp.engine.loading import file_format
+from mmsp.engine.outgoing import Outgoing
+from mmsp.engine.response.framing import FRAMERS
+from mmsp.engine.target import Target
+
+FILES = {path.stem: json.loads(path.read_bytes()) for path in sorted(Path(__file__).parent.glob("*.json"))}
+SHARED = FILES.pop("shared")
+VECTORS = {
+    f"{stem}: {name}": SHARED["given"] | file["given"] | vector
+    for stem, file in FILES.items()
+    for name, vector in file["vectors"].items()
+}
+
+
+def run_template(vector):
+    written = source.from_dict({key: vector[key] for key in ("language", "define", "template")}, "vector")
+    compiler = Compiler(Definitions(written["define"]), dict.fromkeys(vector["scope"]), frozenset({"$refuse"}))
+    return compiler.template(written["template"])(vector["scope"])
+
+
+def run_function(vector):
+    name, *arguments = vector["call"]
+    scope = {f"argument{number}": value for number, value in enumerate(arguments)}
+    return run_template(vector | {"template": f"${name}({', '.join(scope)})", "scope": scope})
+
+
+def run_load(vector):
+    mmsp.load_mapping("mapping")
+    return "loaded"
+
+
+def run_facts(vector):
+    return target_of(vector).facts
+
+
+def run_request(vector):
+    target = target_of(vector)
+    messages = [{"role": role, "content_items": list(map(item_of, items))} for role, *items in vector["messages"]]
+    outgoing = Outgoing(target, messages, vector["config"])
+    if outgoing.image_urls:
+        outgoing.encode({url: vector["downloads"][url] for url in outgoing.image_urls})
+    url, headers = target.locate(target.plan.address, outgoing.scope | {"api_key": target.api_key})
+    bodies = [json.loads(body) for body in outgoing.bodies]
+    request = {"url": url, "headers": headers, "sign_in": target.sign_in(), "text": outgoing.bodies[0].decode()}
+    return request | {"body": bodies[0], "bodies": bodies}
+
+
+def run_response(vector):
+    body = body_of(vector)
+    decoder = target_of(vector).plan.decoder()
+    chunks = [bytes([byte]) for byte in body] if vector["bytewise"] else [body]
+    events = [event for chunk in chunks for event in decoder.feed(chunk)]
+    events += decoder.end_body()
+    _, message = decoder.finish(max_tokens=vector["config"].get("max_tokens"))
+    return {
+        "stream": [item for event in events for item in event["content_items"]],
+        "items": list(map(shortened, message["content_items"])),
+        "usage": message["usage_metadata"],
+        "finish": message["finish_reason"],
+    }
+
+
+def run_refusal(vector):
+    error = target_of(vector).plan.failures.refusal(vector["status"], vector["headers"], body_of(vector))
+    return vars(error) | {"class": type(error).__name__, "retryable": error.retryable}
+
+
+def run_listing(vector):
+    target = target_of(vector)
+    (address, ids, following), page = target.plan.listing, {"body": vector["body"]}
+    url, _ = target.locate(address, target.scope() | {"api_key": target.api_key}, following(page))
+    return {"ids": ids(page), "next_url": url}
+
+
+def run_import(vector):
+    imported = target_of(vector).plan.importer.read(vector["body"])
+    messages = [[message["role"], *map(shortened, message["content_items"])] for message in imported.messages]
+    lost = sorted(problem.pointer for problem in imported.lost)
+    return {"messages": messages, "config": imported.config, "model": imported.model, "lost": lost}
+
+
+def target_of(vector):
+    return Target.resolve(mmsp.load_mapping("mapping")._plan, vector["model"], vector["api_key"], vector["base_url"])
+
+
+def item_of(short):
+    return SHARED["items"].get(short, {"type": "text.done", "text": short}) if isinstance(short, str) else short
+
+
+def shortened(item):
+    if item.keys() == {"type", "text"}:
+        return item["text"]
+    return next((name for name, named in SHARED["items"].items() if named == item), item)
+
+
+def body_of(vector):
+    if "body_base64" in vector:
+        return base64.b64decode(vector["body_base64"])
+    if "body" in vector:
+        return (vector["body"] if isinstance(vector["body"], str) else json.dumps(vector["body"])).encode()
+    return "".join(f"{json.dumps(event)}\n" for event in vector["events"] + vector["ending"]).encode()
+
+
+def write_files(vector, folder):
+    files = {
+        "wire.yaml": SHARED["wire"],
+        "parent.yaml": {"language": 2, "extends": "./wire.yaml"} | vector["parent"],
+        "mapping.yaml": {"language": vector["language"], "extends": "./parent.yaml"} | vector["mapping"],
+    }
+    (folder / "models").mkdir(parents=True)
+    files |= vector["files"] | {f"models/{name}.yaml": table for name, table in vector["tables"].items()}
+    for name, content in files.items():
+        (folder / name).write_bytes((content if isinstance(content, str) else json.dumps(content)).encode())
+
+
+def comparable(value):
+    """Python holds that true is 1, and JSON does not."""
+    if isinstance(value, dict):
+        return {key: comparable(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return list(map(comparable, value))
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    return (value,) if isinstance(value, bool) else value
+
+
+@pytest.mark.parametrize("name", VECTORS)
+def test_vector(name, tmp_path_factory, monkeypatch):
+    vector = VECTORS[name]
+    run = globals()[f"run_{vector['run']}"]
+    if run not in (run_template, run_function):
+        write_files(vector, folder := tmp_path_factory.getbasetemp() / uuid.uuid4().hex)
+        for variable, value in (vector["env"] | {"MMSP_MAPPINGS": str(folder)}).items():
+            monkeypatch.setenv(variable, value)
+    for bytewise in (False, True) if run is run_response else (False,):
+        if "gives" in vector:
+            found = jmespath.search(vector["look"], run(vector | {"bytewise": bytewise}))
+            assert comparable(found) == comparable(vector["gives"])
+        else:
+            with pytest.raises(Exception) as raised:
+                run(vector | {"bytewise": bytewise})
+            assert raised.typename == vector["fails"], raised.value
+            assert vector["says"] in str(raised.value).partition("\n    ")[0]  # below that is the file's own line
+            assert {field: getattr(raised.value, field) for field in vector["fields"]} == vector["fields"]
+
+
+def found_at(expression):
+    """Every text and key in that part of the vectors that give a result."""
+
+    def words(node):
+        if isinstance(node, dict):
+            return {*node, *words(list(node.values()))}
+        return set().union(*map(words, node)) if isinstance(node, list) else {node}
+
+    return words([jmespath.search(expression, vector) for vector in VECTORS.values() if "gives" in vector])
+
+
+@pytest.mark.parametrize(
+    ("names", "where"),
+    [
+        (OPERATORS, "[template, define, mapping.items]"),
+        (FUNCTIONS, "[@][?language == `2`].call[0]"),
+        (RETIRED, "[@][?language == `1`].call[0]"),
+        (file_format.PrepareSection.__annotations__, "mapping.prepare"),
+        (file_format.CallIds.__annotations__, "mapping.prepare.call_ids"),
+        (file_format.Signatures.__annotations__, "mapping.prepare.signatures"),
+        (file_format.Fragment.__annotations__, "events"),
+        (file_format.StreamSection.__annotations__, "mapping.stream"),
+        (file_format.ErrorKinds.__annotations__, "mapping.errors.kinds"),
+        (file_format.ModelsSection.__annotations__, "mapping.models"),
+        (FRAMERS, "mapping.stream.framing"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_each_part_of_the_language_has_a_vector(names, where):
+    assert set(names) - found_at(where) == set()
