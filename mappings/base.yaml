@@ -4,7 +4,10 @@ language: 2
 models: {assume: {kind: chat}}
 
 config:
-  # Ignoring a schema would give the caller prose where it expects JSON.
+  # A wire that has no field for one of these refuses it: to ignore it would give another answer than was asked for.
+  top_p: {$refuse: this provider has no such setting}
+  stop: {$refuse: this provider takes no stop sequences}
+  parallel_tool_calls: {$when: "!value", $refuse: this provider cannot be held to one call}
   output_schema: {$refuse: this provider has no structured output}
 
 stream:
@@ -44,7 +47,12 @@ define:
     $do:
       $when: type(config.tool_choice) != 'array' || contains(config.tool_choice, tool.name)
       type: function
-      function: {name: $tool.name, description: $tool.description, parameters: {$use: parameters_or_empty, tool: $tool}}
+      function:
+        name: $tool.name
+        description: $tool.description
+        parameters: {$use: parameters_or_empty, tool: $tool}
+        strict: {$use: strict_tool, tool: $tool}
+  strict_tool: {$params: [tool], $when: tool.strict, $then: true}
 
   # For `items.inline_data`, on a wire that defines `image` and takes media from the user alone.
   user_media:
@@ -61,6 +69,13 @@ define:
   audio: {$refuse: audio is not taken}
 
   # For `import`.
+  read_list: {$params: [given], $when: given, $then: "$[given][]"}  # one text, or a list of them
+  read_function:
+    $params: [tool]
+    name: $tool.name
+    description: $not_null(tool.description, '')
+    parameters: $tool.parameters
+    strict: {$when: tool.strict, $then: true}
   read_text:
     $params: [content]
     $match: type(content)

@@ -53,6 +53,11 @@ variants:
           $else: {$refuse: only auto is taken}
       removed: *forced
   azure-openai:
+    no_reasoning:
+      model: [gpt-4, gpt-35]
+      request: {body: {include: null}}
+      config: {thinking_level: null, thinking_summary: null}
+      removed: {models: {override: {thinking: effort}}}
     three_levels:
       when: matches(model, '^(o\d|gpt-5(-|$))')
       define: &three_levels {effort: &low_to_high {$match: value, none: low, low: low, medium: medium, $else: high}}

@@ -29,6 +29,8 @@ def stream(
     http_client: HttpClient | None = None,
     signal: AbortSignal | None = None,
     allow_private_images: bool = False,
+    like: str | None = None,
+    drop_unsupported: bool = False,
 ) -> "Stream":
     """Ask a model. The call is checked and encoded now, and sent when the stream is first read.
 
@@ -50,6 +52,10 @@ def stream(
         http_client: Your own `httpx.Client` to read with `for`, or `httpx.AsyncClient` to read with `async for`.
         signal: An `AbortSignal` that stops the stream from any thread or task.
         allow_private_images: Whether an image that mmsp must download may come from a private or local address.
+        like: The model behind an id that does not name it, such as an Azure deployment or a Bedrock ARN. The request
+            is then fitted to that model.
+        drop_unsupported: Whether to leave out a tuning setting that the model would refuse (`temperature`, `top_p`,
+            `prompt_caching` or `fast_mode`), in place of raising `UnsupportedParameterError`.
     """
     options: Options = {
         "client_type": client_type,
@@ -60,6 +66,8 @@ def stream(
         "max_retries": max_retries,
         "http_client": http_client,
         "allow_private_images": allow_private_images,
+        "like": like,
+        "drop_unsupported": drop_unsupported,
     }
     return Stream(Call(Connection(model, options), messages, config, signal))
 

@@ -5,21 +5,17 @@ extends: ant-messages
 request:
   headers: {authorization: null}
 
-models: {override: {sampling: fixed}}
+models: {assume: {cache: marks}}
 
 defaults: {prompt_caching: enable}
 
 config:
-  prompt_caching:
-    $match: value
-    enable: {cache_control: {type: ephemeral}}
-    enhance: {cache_control: {type: ephemeral, ttl: 1h}}
+  prompt_caching: {cache_control: {$use: cache_mark}}  # at the top, it marks the last message
 
 prepare:
   call_ids: {pattern: "[A-Za-z0-9_-]{1,64}", unique: true}
 
 define:
-  no_thinking: {$use: least_thinking}
   unsigned_thinking: null  # a 400
 
 variants:

@@ -30,11 +30,10 @@ define:
   deployment:  # the older API has it in the path
     $when: matches(base_url, '\?.*api-version=\d')
     $then: [/deployments/, "$capture(base_url, '/deployments/([^/?]+)') || model"]
+  effort_beside_tools: {$use: no_effort_if_demanded}
   pdf: {$refuse: Azure takes PDFs only on its Responses endpoint}
   thinking_in: null  # its messages have no field for thinking
 
 variants:
   embedding:
-    has: {kind: embedding}
-    operation: openai-embedding
     request: {path: [{$use: deployment}, /embeddings]}

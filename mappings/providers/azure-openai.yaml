@@ -14,10 +14,3 @@ request:
     $if: matches(base_url, '/v1/?(\?|$)')
     $then: $base_url
     $else: $concat(capture(base_url, '^([^?]*?)(/openai(/[^?]*)?)?/?(\?|$)'), '/openai/v1')
-
-models: {override: {sampling: null}}  # a deployment's name need not say whether its model takes a temperature
-
-variants:
-  no_reasoning:  # anything about reasoning is a 400
-    has: {thinking: never}
-    request: {body: {include: null}}

@@ -23,8 +23,8 @@ request:
   body:
     model: null
     stream: null
-    anthropic_version:
-      $if: matches(model, 'claude-(3|(opus|sonnet|haiku)-4(-[0-6](?!\d)|-20\d{6}|$))')
+    anthropic_version:  # the later version came with the models that have no sampling settings
+      $if: facts.sampling == `true` || facts.sampling == 'without_thinking' || not_null(config.temperature, config.top_p) != `null`
       $then: bedrock-2023-05-31
       $else: 2026-10-21
 

@@ -16,4 +16,4 @@ variants:
     when: matches(model, 'openai\.gpt-(?!oss)|xai\.|gemma-4')
     request:
       base_url: $concat(capture(base_url, '^(.*?)(/openai)?/v1/?$'), '/openai/v1') || base_url
-      body: {include: [reasoning.encrypted_content]}
+      body: {include: {$use: ciphertext}}

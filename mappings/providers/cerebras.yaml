@@ -7,6 +7,9 @@ endpoint:
   base_url_env: CEREBRAS_BASE_URL
   api_key_env: CEREBRAS_API_KEY
 
+config:
+  session_id: {prompt_cache_key: $value}
+
 define:  # `reasoning_content` in a message is a 400
   thinking_in: {$params: [field], $when: field == 'reasoning' && joined(thoughts), $then: $joined(thoughts)}
 

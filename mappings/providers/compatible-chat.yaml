@@ -10,6 +10,8 @@ endpoint:
 
 config:
   max_tokens: {max_tokens: $value}
+  thinking_level: null  # see the variants
+  session_id: null
   tools: {tools: {$use: tools_to_offer}}  # `allowed_tools` is OpenAI's own
 
 define:
@@ -27,6 +29,3 @@ variants:
   effort:
     has: {thinking: effort}
     config: {thinking_level: {reasoning_effort: $level}}
-  embedding:
-    has: {kind: embedding}
-    operation: openai-embedding

@@ -13,7 +13,8 @@ models:
   override: {sampling: fixed}
 
 config:
-  thinking_summary: {$when: value, reasoning: {summary: concise}}
+  thinking_summary: {$when: value, reasoning: {summary: auto}}
+  session_id: null
   tool_choice: {$use: never_forced}
   fast_mode: {$refuse: there is no fast tier}
 
@@ -26,6 +27,7 @@ define:
   reasoning: {type: reasoning, summary: [], content: {$use: as_content}}
   pdf: {$refuse: PDFs are not taken}
   strict: null
+  strict_tool: null
   phase: null
   text_fidelity: null
   reasoning_fidelity: null

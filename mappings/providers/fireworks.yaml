@@ -8,6 +8,7 @@ endpoint:
   api_key_env: FIREWORKS_API_KEY
 
 config:
+  session_id: {prompt_cache_key: $value}
   tool_choice:  # `required` is written `any`
     tool_choice: {$match: value, auto: auto, none: none, $else: any}
 

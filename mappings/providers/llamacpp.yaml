@@ -9,6 +9,7 @@ endpoint:
   key_optional: true
 
 config:
+  session_id: null
   thinking_level: {chat_template_kwargs: {enable_thinking: $thinks}}
   tools: {tools: {$use: tools_to_offer}}
   tool_choice: {tool_choice: {$if: type(value) == 'array', $then: required, $else: $value}}
@@ -18,4 +19,3 @@ define:
 
 variants:
   gpt: null  # the limit on call ids is OpenAI's
-  embedding: {has: {kind: embedding}, operation: openai-embedding}

@@ -13,5 +13,4 @@ config:
   output_schema: {$refuse: MiniMax documents no structured output}
 
 define:
-  no_thinking: {$use: least_thinking}
   pdf: {$refuse: PDFs are not taken}

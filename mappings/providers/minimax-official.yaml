@@ -24,6 +24,7 @@ define:
   reasoning: {type: reasoning, content: {$if: item.thinking, $then: {$use: as_content}, $else: []}}
   pdf: {$refuse: PDFs are not taken}
   strict: null
+  strict_tool: null
   phase: null
   text_fidelity: null
   reasoning_fidelity: null

@@ -15,6 +15,7 @@ models: {assume: {thinking: never}}
 
 config:
   max_tokens: {max_tokens: $value}
+  seed: {random_seed: $value}
   thinking_level: {reasoning_effort: $level}
 
 prepare:
@@ -50,6 +51,5 @@ stream:
 variants:
   gpt: null  # its rule for call ids would replace the one above
   embedding:
-    has: {kind: embedding}
-    operation: openai-embedding
+    request: {batch: {tokens: 16000}}
     config: {embedding_config: {output_dimension: $value.dimensions}}

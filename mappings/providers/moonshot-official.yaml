@@ -8,7 +8,7 @@ endpoint:
   base_url_env: MOONSHOT_BASE_URL
   api_key_env: MOONSHOT_API_KEY
 
-models: {override: {sampling: fixed, levels: [none, low, high, max], level_for: {xhigh: max}}}
+models: {override: {levels: [none, low, high, max], level_for: {xhigh: max}}}
 
 config:
   thinking_level: {reasoning_effort: $level}
@@ -35,4 +35,4 @@ variants:
       thinking_level: {thinking: {$match: level, none: {type: disabled}, $else: {type: enabled, keep: all}}}
       tool_choice: {$use: never_forced}
       prompt_caching: {$use: cache_is_automatic}
-      trace_id: {prompt_cache_key: $value}
+      trace_id: {$when: "!(config.session_id)", prompt_cache_key: $value}

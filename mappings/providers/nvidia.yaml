@@ -15,5 +15,7 @@ variants:
     model: deepseek-v4
     models: {override: {levels: [none, high, max]}}
     config: {thinking_level: {reasoning_effort: $level}}
-  embedding:  # most require `input_type`, and the protocol has no key for it: overlay it to embed queries
+  embedding:  # most require `input_type`
     request: {body: {input_type: passage}}
+    config:
+      embedding_config: {dimensions: $value.dimensions, input_type: {$match: value.input_type, query: query}}

@@ -13,6 +13,7 @@ request:
     authorization: $concat('Bearer ', not_null(api_key, 'EMPTY'))
 
 config:
+  session_id: null
   thinking_level: {chat_template_kwargs: {$use: thinking}}
 
 define:

@@ -3,12 +3,10 @@ language: 2
 extends: openai-responses
 
 request:
-  body: {include: [reasoning.encrypted_content]}
-
-models: {override: {sampling: fixed}}
+  body: {include: {$use: ciphertext}}
 
 config:
-  thinking_summary: {$when: value, reasoning: {summary: concise}}
+  thinking_summary: {$when: value, reasoning: {summary: auto}}
 
 define:
   reasoning:  # thinking without OpenAI's own ciphertext is a 400

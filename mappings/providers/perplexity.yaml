@@ -7,6 +7,8 @@ endpoint:
   base_url_env: PERPLEXITY_BASE_URL
   api_key_env: [PERPLEXITY_API_KEY, PERPLEXITYAI_API_KEY]
 
+config: {seed: null}
+
 define:
   thinking_in: null  # its messages have no field for thinking
 

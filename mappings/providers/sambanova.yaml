@@ -7,5 +7,8 @@ endpoint:
   base_url_env: SAMBANOVA_BASE_URL
   api_key_env: SAMBANOVA_API_KEY
 
+config: {seed: null}
+
 define:
+  strict_tool: null
   thinking: {chat_template_kwargs: {enable_thinking: $thinks}}

@@ -12,6 +12,3 @@ models: {override: {levels: [none, low, medium, high, xhigh]}}  # the gateway fi
 config:
   max_tokens: {max_tokens: $value}
   thinking_level: {reasoning: {effort: $level}}
-
-variants:
-  embedding: {has: {kind: embedding}, operation: openai-embedding}

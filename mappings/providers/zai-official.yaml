@@ -12,6 +12,7 @@ request:
   body: {stream_options: null, tool_stream: true}
 
 config:
+  session_id: null
   max_tokens: {max_tokens: $value}
   thinking_level:
     $match: level

@@ -1,9 +1,7 @@
 # What Google's wires have in common.
 language: 2
 
-models:
-  assume: {levels: [minimal, low, medium, high]}
-  override: {sampling: false}
+models: {assume: {levels: [minimal, low, medium, high]}}
 
 errors:
   retry_after: $headers."retry-after" || (error.details[].retryDelay | [0])

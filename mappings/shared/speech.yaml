@@ -9,6 +9,7 @@ config:
   thinking_summary: null
   tools: null
   tool_choice: null
+  parallel_tool_calls: null
   image_config: null
   output_schema: {$refuse: this model answers in speech}
 

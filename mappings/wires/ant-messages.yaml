@@ -1,6 +1,6 @@
 # Anthropic Messages, as any compatible server speaks it.
 language: 2
-include: [adaptive-thinking]
+include: [adaptive-thinking, cache-mark]
 
 endpoint:
   base_url: https://api.anthropic.com
@@ -12,22 +12,34 @@ request:
   headers:
     x-api-key: $api_key
     authorization: $concat('Bearer ', api_key)  # gateways read this one
-    anthropic-version: 2026-10-21
+    anthropic-version:  # the later version has no sampling settings
+      $if: not_null(config.temperature, config.top_p) == `null`
+      $then: 2026-10-21
+      $else: 2023-06-01
     anthropic-beta: {$when: config.fast_mode, $then: fast-mode-2026-02-01}
   body: {model: $model, messages: $messages, stream: true}
 
 defaults: {max_tokens: 64000}  # the wire requires one
 
 config:
-  system_prompt: {system: $value}
+  system_prompt:  # with a mark of its own, calls that share the prompt but not the question read it from the cache
+    $let: {mark: {$use: cache_mark}}
+    system: {$if: mark, $then: [{type: text, text: $value, cache_control: $mark}], $else: $value}
   max_tokens: {max_tokens: $value}
   temperature: {temperature: $value}
+  top_p: {top_p: $value}
+  stop: {stop_sequences: $value}
   thinking_level: {$match: value, none: {$use: no_thinking}, $else: {$use: thinking, effort: $level}}
-  thinking_summary: {$when: "!(config.thinking_level)", $use: thinking, effort: null}
+  thinking_summary: {$use: thinking_without_level}
   tools:
     tools:
       $each: {tool: value}
-      $do: {name: $tool.name, description: $tool.description, input_schema: {$use: parameters_or_empty, tool: $tool}}
+      $do:
+        name: $tool.name
+        description: $tool.description
+        input_schema: {$use: parameters_or_empty, tool: $tool}
+        strict: {$use: strict_tool, tool: $tool}
+        cache_control: {$when: "!(config.system_prompt) && tool == value[-1]", $use: cache_mark}
   tool_choice:
     tool_choice:
       $match: value
@@ -38,6 +50,9 @@ config:
         $if: length(value) == `1`
         $then: {type: tool, name: "$value[0]"}
         $else: {$refuse: this wire can force one tool only}
+  parallel_tool_calls:
+    $when: "!value && config.tool_choice != 'none'"
+    tool_choice: {type: {$when: "!(config.tool_choice)", $then: auto}, disable_parallel_tool_use: true}
   fast_mode: {speed: fast}
   prompt_caching: {$use: cache_is_automatic}
   output_schema: {output_config: {format: {type: json_schema, schema: $value}}}
@@ -61,11 +76,12 @@ items:
       type: tool_result
       tool_use_id: $item.tool_call_id
       content: [{$use: text}, {$each: {url: item.images}, $do: {$use: image, url: $url}}]
+      is_error: {$when: item.is_error, $then: true}
 
 message: {role: $message.role, content: [$results, $parts]}
 
 define:
-  no_thinking: {thinking: {type: disabled}}
+  no_thinking: {$use: least_thinking}
   text: {$when: item.text, type: text, text: $item.text}  # an empty block is a 400
   image:
     $params: [url]
@@ -108,6 +124,7 @@ define:
       tool_call_id: $block.tool_use_id
       text: {$use: read_text, content: $block.content}
       images: {$each: {block: "block.content[?type == 'image']"}, $do: {$use: read_image, block: $block}}
+      is_error: {$when: block.is_error, $then: true}
     $else: {lost: $block}
 
 stream:
@@ -177,6 +194,9 @@ import:
     system_prompt: {$when: body.system, $use: read_text, content: $body.system}
     max_tokens: $body.max_tokens
     temperature: $body.temperature
+    top_p: $body.top_p
+    stop: $body.stop_sequences
+    parallel_tool_calls: {$when: body.tool_choice.disable_parallel_tool_use, $then: false}
     thinking_level:
       $match: body.thinking.type
       disabled: none
@@ -186,7 +206,11 @@ import:
     thinking_summary: {$match: body.thinking.display, summarized: true, omitted: false}
     tools:
       $each: {tool: "body.tools[?input_schema]"}
-      $do: {name: $tool.name, description: "$not_null(tool.description, '')", parameters: $tool.input_schema}
+      $do:
+        name: $tool.name
+        description: $not_null(tool.description, '')
+        parameters: $tool.input_schema
+        strict: {$when: tool.strict, $then: true}
     tool_choice: {$match: body.tool_choice.type, auto: auto, none: none, any: required, tool: [$body.tool_choice.name]}
     fast_mode: {$match: body.speed, fast: true}
     prompt_caching: {$when: body.cache_control, $match: body.cache_control.ttl, 1h: enhance, $else: enable}

@@ -25,21 +25,25 @@ request:
         $do: {toolSpec: {name: $name, inputSchema: {json: {type: object, properties: {}}}}}
 
 config:
-  system_prompt: {system: [{text: $value}]}
+  system_prompt: {system: [{text: $value}, {$use: cache_mark}]}
   max_tokens: {inferenceConfig: {maxTokens: $value}}
   temperature:
     $if: value >= `0` && value <= `1`
     $then: {inferenceConfig: {temperature: $value}}
     $else: {$refuse: it must be from 0 to 1}
+  top_p: {inferenceConfig: {topP: $value}}
+  stop: {inferenceConfig: {stopSequences: $value}}
   tools:
     toolConfig:
       tools:
-        $each: {tool: value}
-        $do:
-          toolSpec:
-            name: $tool.name
-            description: {$when: tool.description, $then: $tool.description}
-            inputSchema: {json: {$use: parameters_or_empty, tool: $tool}}
+        - $each: {tool: value}
+          $do:
+            toolSpec:
+              name: $tool.name
+              description: {$when: tool.description, $then: $tool.description}
+              inputSchema: {json: {$use: parameters_or_empty, tool: $tool}}
+              strict: {$use: strict_tool, tool: $tool}
+        - {$when: "!(config.system_prompt)", $use: cache_mark}
   tool_choice:
     toolConfig:
       toolChoice:
@@ -66,7 +70,9 @@ items:
   image_url: {$use: image, url: $item.image_url}
   inline_data: {$use: user_media}
   thinking:
-    $when: item.fidelity.signature
+    # Other families refuse a signed text. An id of no known family, such as an ARN, may stand for the one that signs.
+    $when: >-
+      item.fidelity.signature && (!(facts.family) || facts.family == 'claude' || item.thinking == '_REDACTED_THINKING')
     reasoningContent:
       $match: item.thinking
       _REDACTED_THINKING: {redactedContent: $item.fidelity.signature}
@@ -83,6 +89,7 @@ items:
           $if: item.text || item.images
           $then: [{$use: text}, {$each: {url: item.images}, $do: {$use: image, url: $url}}]
           $else: []
+        status: {$use: result_status}
 
 message: {$use: turn, blocks: [$results, $parts]}
 
@@ -99,7 +106,9 @@ define:
       - $blocks
       - {$when: "documents && !(parts[?text])", text: See the document.}  # a document needs a text beside it
       - {$use: cache_point}
-  cache_point: null
+  cache_point: {$when: last && message.role == 'user', $use: cache_mark}
+  cache_mark: null
+  result_status: null  # only some families take one
   text: {$when: item.text, text: $item.text}  # an empty block is a 400
   image:
     $params: [url]
@@ -160,21 +169,31 @@ variants:
   claude:
     has: {family: claude}
     include: [adaptive-thinking]
-    models: {override: {sampling: fixed, fast_mode: null}}
+    models: {override: {fast_mode: null}}  # the service tier is Bedrock's own
+    defaults: {max_tokens: 64000}  # without one, it stops at 4096
     config:
-      prompt_caching: null  # see `cache_point`
+      prompt_caching: null  # see `cache_mark`
       thinking_level:
         additionalModelRequestFields: {$match: value, none: {$use: least_thinking}, $else: {$use: thinking, effort: $level}}
-      thinking_summary:
-        $when: "!(config.thinking_level)"
-        additionalModelRequestFields: {$use: thinking, effort: null}
+      thinking_summary: {additionalModelRequestFields: {$use: thinking_without_level}}
     prepare: {call_ids: {pattern: "[A-Za-z0-9_-]{1,64}"}}
     define:
-      cache_point:
-        $when: last && message.role == 'user' && config.prompt_caching != 'disable'
+      cache_mark:
+        $when: config.prompt_caching != 'disable'
         cachePoint: {type: default, ttl: {$match: config.prompt_caching, enhance: 1h}}
-  gpt_oss:
+      result_status: &status {$when: item.is_error, $then: error}
+  nova:
+    has: {family: nova}
+    config:
+      thinking_level:
+        $when: thinks  # it is off unless asked for
+        additionalModelRequestFields: {reasoningConfig: {type: enabled, maxReasoningEffort: $level}}
+    define: {result_status: *status}
+  gpt:
     has: {family: gpt}
+    config: {thinking_level: {additionalModelRequestFields: {reasoning: {effort: $level}}}}
+  gpt_oss:
+    has: {family: gpt, open_weights: true}
     config: {thinking_level: {additionalModelRequestFields: {reasoning_effort: $level}}}
   qwen3:
     has: {family: qwen}

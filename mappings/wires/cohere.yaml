@@ -16,7 +16,12 @@ config:
   system_prompt: {messages: [{role: system, content: $value}]}
   max_tokens: {max_tokens: $value}
   temperature: {temperature: $value}
-  tools: {tools: {$use: tools_to_offer}}
+  top_p: {p: "$min([value, `0.99`])"}  # the most that it takes
+  seed: {seed: $value}
+  stop: {stop_sequences: $value}
+  tools:
+    tools: {$use: tools_to_offer}
+    strict_tools: {$when: "!(value[?!strict])", $then: true}  # for all tools or none
   tool_choice: {tool_choice: {$match: value, auto: null, none: NONE, $else: REQUIRED}}
   fast_mode: {$refuse: there is no fast tier}
   prompt_caching: {$use: cache_is_automatic}
@@ -50,6 +55,7 @@ message:
 define:
   image: {$params: [url], type: image_url, image_url: {url: $url}}
   thinking: null
+  strict_tool: null
 
 stream:
   framing: sse
@@ -102,10 +108,10 @@ variants:
     operation: openai-embedding
     request:
       path: /v2/embed
-      # `input_type` is required and the protocol has no key for it: overlay it to embed queries.
       body: {input: null, texts: $messages, input_type: search_document, embedding_types: [float]}
+      batch: {messages: 96, tokens: null}
     config:
-      embedding_config: {output_dimension: $value.dimensions}
+      embedding_config: {output_dimension: $value.dimensions, input_type: "$concat('search_', value.input_type)"}
     stream:
       rules:
         vectors: {$each: {vector: event.embeddings.float}, $do: {embedding: $vector}}

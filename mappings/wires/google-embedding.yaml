@@ -4,7 +4,7 @@ language: 2
 endpoint:
   base_url: https://generativelanguage.googleapis.com
   base_url_env: GEMINI_BASE_URL
-  api_key_env: GEMINI_API_KEY
+  api_key_env: [GEMINI_API_KEY, GOOGLE_API_KEY]
 
 request:
   path: [/v1/models/, "$after(model, 'models/')", ":batchEmbedContents"]
@@ -16,17 +16,29 @@ request:
         model: $concat('models/', after(model, 'models/'))
         content: $content
         outputDimensionality: $config.embedding_config.dimensions
+        taskType: {$use: task_type}
+  batch: {messages: 100}
+
+config: {top_p: null}
 
 prepare: {download_images: true}
 
 items:
-  text: {$when: item.text, text: $item.text}
+  text: {$when: item.text, text: {$use: text_for_task}}
   image_url:
     $let: {inline: $from_data_uri(item.image_url)}
     inlineData: {mimeType: $inline.mime_type, data: $inline.data}
   inline_data: {inlineData: {mimeType: $item.mime_type, data: $item.data}}
 
 message: {role: {$match: message.role, user: user, assistant: model}, parts: $parts}
+
+define:
+  task_type: {$when: "!(facts.task_in_text)", $then: "$concat('RETRIEVAL_', upper(config.embedding_config.input_type))"}
+  text_for_task:
+    $match: facts.task_in_text && config.embedding_config.input_type
+    query: "$concat('task: search result | query: ', item.text)"
+    document: "$concat('title: none | text: ', item.text)"
+    $else: $item.text
 
 stream:
   framing: json

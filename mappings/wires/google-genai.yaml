@@ -5,7 +5,7 @@ include: [google]
 endpoint:
   base_url: https://generativelanguage.googleapis.com
   base_url_env: GEMINI_BASE_URL
-  api_key_env: GEMINI_API_KEY
+  api_key_env: [GEMINI_API_KEY, GOOGLE_API_KEY]
 
 request:
   path: [{$use: model_path}, ":streamGenerateContent"]
@@ -17,6 +17,9 @@ config:
   system_prompt: {systemInstruction: {role: user, parts: [{text: $value}]}}
   max_tokens: {generationConfig: {maxOutputTokens: $value}}
   temperature: {generationConfig: {temperature: $value}}
+  top_p: {generationConfig: {topP: $value}}
+  seed: {generationConfig: {seed: $value}}
+  stop: {generationConfig: {stopSequences: $value}}
   thinking_level: {generationConfig: {thinkingConfig: {$use: thinking}}}
   thinking_summary: {generationConfig: {thinkingConfig: {includeThoughts: $value}}}
   tools:
@@ -70,7 +73,7 @@ items:
       functionResponse:
         id: {$when: item.tool_call_id != call.name, $then: $item.tool_call_id}
         name: $call.name
-        response: {result: $item.text}
+        response: {$if: item.is_error, $then: {error: $item.text}, $else: {result: $item.text}}
         parts: {$each: {url: item.images}, $do: {$use: image, url: $url}}
 
 runs:  # Vertex AI refuses a content that mixes results with other parts
@@ -115,9 +118,11 @@ define:
         type: tool_result.done
         tool_call_id: $part.functionResponse.id || part.functionResponse.name
         text:
-          $if: type(part.functionResponse.response.result) == 'string' && length(part.functionResponse.response) == `1`
-          $then: $part.functionResponse.response.result
-          $else: $to_json(part.functionResponse.response) || ''
+          $let: {response: $part.functionResponse.response, words: "$not_null(response.result, response.error)"}
+          $if: type(words) == 'string' && length(response) == `1`
+          $then: $words
+          $else: $to_json(response) || ''
+        is_error: {$when: part.functionResponse.response.error, $then: true}
         images:
           $each: {image: "part.functionResponse.parts[].inlineData"}
           $do: $to_data_uri(image.mimeType, standard_base64(image.data))
@@ -185,6 +190,9 @@ import:
     system_prompt: {$use: read_text, content: "$body.systemInstruction.[parts || @][]"}
     max_tokens: $body.generationConfig.maxOutputTokens
     temperature: $body.generationConfig.temperature
+    top_p: $body.generationConfig.topP
+    seed: $body.generationConfig.seed
+    stop: $body.generationConfig.stopSequences
     thinking_level: $to_level(body.generationConfig.thinkingConfig | not_null(thinkingLevel, thinkingBudget))
     thinking_summary: $body.generationConfig.thinkingConfig.includeThoughts
     tools:

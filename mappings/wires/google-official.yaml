@@ -5,10 +5,10 @@ include: [google, no-service-account]
 endpoint:
   base_url: https://generativelanguage.googleapis.com
   base_url_env: GEMINI_BASE_URL
-  api_key_env: GEMINI_API_KEY
+  api_key_env: [GEMINI_API_KEY, GOOGLE_API_KEY]
 
 request:
-  path: /v1/interactions
+  path: /v1beta/interactions  # speech and the `-latest` names exist only in this version
   headers: {x-goog-api-key: $api_key}
   body: {model: $model, input: $messages, stream: true, store: false}
 
@@ -16,6 +16,9 @@ config:
   system_prompt: {system_instruction: $value}
   max_tokens: {generation_config: {max_output_tokens: $value}}
   temperature: {generation_config: {temperature: $value}}
+  top_p: {generation_config: {top_p: $value}}
+  seed: {generation_config: {seed: $value}}
+  stop: {generation_config: {stop_sequences: $value}}
   thinking_level: {generation_config: {thinking_level: $level}}
   thinking_summary: {generation_config: {thinking_summaries: {$if: value, $then: auto, $else: none}}}
   tools:
@@ -71,6 +74,7 @@ items:
           - {$when: item.text, type: text, text: $item.text}
           - {$each: {url: item.images}, $do: {$use: image, url: $url}}
         $else: $item.text
+      is_error: {$when: item.is_error, $then: true}
 
 runs:
   parts: {type: {$match: message.role, user: user_input, assistant: model_output}, content: $parts}

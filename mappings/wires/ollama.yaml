@@ -24,6 +24,9 @@ config:
   system_prompt: {messages: [{role: system, content: $value}]}
   max_tokens: {options: {num_predict: $value}}
   temperature: {options: {temperature: $value}}
+  top_p: {options: {top_p: $value}}
+  seed: {options: {seed: $value}}
+  stop: {options: {stop: $value}}
   thinking_level:
     think: {$if: facts.thinking == 'effort' && thinks, $then: $level, $else: $thinks}
   tools:
@@ -61,6 +64,7 @@ message:
     tool_calls: $calls
 
 define:
+  strict_tool: null
   image: {$params: [url], $slot: images, $part: $from_data_uri(url).data}
 
 stream:

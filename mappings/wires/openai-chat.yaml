@@ -6,34 +6,47 @@ endpoint:
   base_url: https://api.openai.com/v1
   base_url_env: OPENAI_BASE_URL
   api_key_env: OPENAI_API_KEY
+  env: [OPENAI_ORG_ID, OPENAI_PROJECT_ID]
 
 request:
   path: /chat/completions
   headers:
     authorization: $concat('Bearer ', api_key)
+    openai-organization: $env.OPENAI_ORG_ID
+    openai-project: $env.OPENAI_PROJECT_ID
   body:
     model: $model
     messages: $messages
     stream: true
     stream_options: {include_usage: true}
 
-# `thinking_level` is left to the providers: servers disagree on how to say it.
 config:
   system_prompt: {messages: [{role: system, content: $value}]}
   max_tokens: {max_completion_tokens: $value}
   temperature: {temperature: $value}
+  top_p: {top_p: $value}
+  seed: {seed: $value}
+  stop: {stop: $value}
+  thinking_level: {$when: facts.family == 'gpt', reasoning_effort: $level}  # for others, servers disagree on how to say it
   tools:
     tools:
       $each: {tool: value}
       $do:
         type: function
-        function: {name: $tool.name, description: $tool.description, parameters: {$use: parameters, tool: $tool}}
+        function:
+          name: $tool.name
+          description: $tool.description
+          parameters: {$use: parameters, tool: $tool}
+          strict: {$use: strict_tool, tool: $tool}
+    reasoning_effort: {$use: effort_beside_tools}
+  parallel_tool_calls: {parallel_tool_calls: $value}
   tool_choice:
     tool_choice:
       $cases:
         - {$when: type(value) == 'string', $then: $value}
         - {$when: length(value) == `1`, type: function, function: {name: "$value[0]"}}
         - $use: one_of_several_tools
+  session_id: {prompt_cache_key: $value}
   fast_mode: {service_tier: priority}
   prompt_caching: {$use: cache_is_automatic}
   output_schema: {response_format: {type: json_schema, json_schema: {name: output, schema: $value}}}
@@ -72,6 +85,12 @@ message:
 
 define:
   parameters: {$params: [tool], $then: $tool.parameters}
+  effort_beside_tools: {$when: 'matches(base_url, ''^https://api\.openai\.com/'')', $use: no_effort_if_demanded}
+  no_effort_if_demanded:  # some models take tools on this endpoint only while they do not think
+    $cases:
+      - {$when: "!(facts.chat_completions == 'tools_without_thinking' && thinks)"}
+      - {$when: level, $refuse: "not while it thinks; set thinking_level to `none`, or use the Responses endpoint"}
+      - none
   one_of_several_tools:
     type: allowed_tools
     allowed_tools:
@@ -251,10 +270,15 @@ import:
   config:
     max_tokens: $not_null(body.max_completion_tokens, body.max_tokens)
     temperature: $body.temperature
+    top_p: $body.top_p
+    seed: $body.seed
+    stop: {$use: read_list, given: $body.stop}
+    parallel_tool_calls: {$match: body.parallel_tool_calls, false: false}
+    session_id: $body.prompt_cache_key
     thinking_level: $body.reasoning_effort || body.reasoning.effort
     tools:
       $each: {tool: "body.tools[].function"}
-      $do: {name: $tool.name, description: "$not_null(tool.description, '')", parameters: $tool.parameters}
+      $do: {$use: read_function, tool: $tool}
     tool_choice:
       $match: body.tool_choice.type
       function: [$body.tool_choice.function.name]
@@ -269,3 +293,6 @@ variants:
   gpt:
     has: {call_ids: short}
     prepare: {call_ids: {pattern: ".{1,40}"}}
+  embedding:
+    has: {kind: embedding}
+    operation: openai-embedding

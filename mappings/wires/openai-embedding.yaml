@@ -11,9 +11,11 @@ request:
   headers:
     authorization: $concat('Bearer ', api_key)
   body: {model: $model, input: $messages}
+  batch: {messages: 2048, tokens: 300000}
 
 config:
   embedding_config: {dimensions: $value.dimensions}
+  top_p: null
   fast_mode: {$refuse: there is no fast tier}
 
 items:

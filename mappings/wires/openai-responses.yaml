@@ -20,8 +20,9 @@ config:
   system_prompt: {instructions: $value}
   max_tokens: {max_output_tokens: $value}
   temperature: {temperature: $value}
+  top_p: {top_p: $value}
   thinking_level: {reasoning: {effort: {$use: effort}}}
-  thinking_summary: {$when: value && config.thinking_level, reasoning: {summary: concise}}
+  thinking_summary: {$when: value && config.thinking_level, reasoning: {summary: auto}}
   tools:
     tools:
       $each: {tool: value}
@@ -30,12 +31,14 @@ config:
         name: $tool.name
         description: $tool.description
         parameters: {$use: parameters_or_empty, tool: $tool}
-        strict: {$use: strict}
+        strict: {$if: tool.strict, $then: {$use: strict_tool, tool: $tool}, $else: {$use: strict}}
   tool_choice:
     tool_choice:
       $match: type(value)
       string: $value
       $else: {type: allowed_tools, mode: required, tools: {$each: {name: value}, $do: {type: function, name: $name}}}
+  parallel_tool_calls: {parallel_tool_calls: $value}
+  session_id: {prompt_cache_key: $value}
   fast_mode: {service_tier: priority}
   prompt_caching: {$use: cache_is_automatic}
   # This wire is strict unless told otherwise, and then refuses any schema with an optional property.
@@ -72,6 +75,9 @@ runs:
 define:
   strict: false  # or every optional parameter is made required
   effort: $level
+  ciphertext:  # nothing is stored, so thinking can only go back this way; a model that does not think refuses the field
+    $when: facts.thinking != 'never'
+    $then: [reasoning.encrypted_content]
   phase: {$when: item.fidelity.phase && message.role == 'assistant', $then: $item.fidelity.phase}
   image: {$params: [url], type: input_image, image_url: $url, detail: {$use: image_detail, url: $url}}
   pdf: {type: input_file, filename: file.pdf, file_data: "$to_data_uri(item.mime_type, item.data)"}
@@ -235,11 +241,14 @@ import:
     system_prompt: $body.instructions
     max_tokens: $body.max_output_tokens
     temperature: $body.temperature
+    top_p: $body.top_p
+    parallel_tool_calls: {$match: body.parallel_tool_calls, false: false}
+    session_id: $body.prompt_cache_key
     thinking_level: $body.reasoning.effort
     thinking_summary: {$match: body.reasoning.summary, auto: true, concise: true, detailed: true}
     tools:
       $each: {tool: "body.tools[?type == 'function']"}
-      $do: {name: $tool.name, description: "$not_null(tool.description, '')", parameters: $tool.parameters}
+      $do: {$use: read_function, tool: $tool}
     tool_choice:
       $match: body.tool_choice.type
       function: [$body.tool_choice.name]

@@ -14,7 +14,6 @@ from mmsp.engine.outgoing import Outgoing
 from mmsp.engine.plan import Plan
 from mmsp.engine.target import Target
 from mmsp.errors import RoutingError, preview
-from mmsp.protocol import jsontext
 from mmsp.protocol.problems import suggestion
 from mmsp.types import UniConfig, UniEvent, UniMessage
 
@@ -31,11 +30,19 @@ class Mapping:
     def __repr__(self) -> str:
         return f"<Mapping {self.name}>"
 
-    def encode(self, model: str, messages: str | Sequence[UniMessage], config: UniConfig | None = None) -> Any:
-        """The request body; on a wire that makes a request for each message, the list of them."""
-        outgoing = Outgoing(Target.offline(self._plan, model), messages, config)
-        bodies = [jsontext.loads(body) for body in outgoing.offline_bodies()]
-        return bodies if outgoing.per_message else bodies[0]
+    def encode(
+        self,
+        model: str,
+        messages: str | Sequence[UniMessage],
+        config: UniConfig | None = None,
+        *,
+        like: str | None = None,
+        drop_unsupported: bool = False,
+    ) -> Any:
+        """The request body, or the list of bodies if the call takes several requests. The keywords are `stream`'s."""
+        return Outgoing(
+            Target.offline(self._plan, model, like=like), messages, config, drop_unsupported
+        ).offline_request()
 
     def decode(self, model: str, body: bytes | Iterable[bytes]) -> Iterator[UniEvent]:
         """The events of a response body, given whole or in chunks."""

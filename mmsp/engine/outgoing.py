@@ -1,10 +1,11 @@
 """One call, checked and encoded for its target."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mmsp.engine.language.templates import RefusedError
-from mmsp.engine.request.settings import thinking_roots
+from mmsp.engine.request.batches import batches
+from mmsp.engine.request.settings import TUNING, RefusedSettingError, Settings
 from mmsp.engine.target import Target
 from mmsp.errors import InvalidMessageError, UnsupportedParameterError, preview
 from mmsp.protocol import jsontext
@@ -19,9 +20,10 @@ _NOT_DOWNLOADED = "data:image/png;base64,"
 class Outgoing:
     """Messages and config, checked and encoded. Whatever will be refused is refused here, before any request."""
 
-    def __init__(self, target: Target, messages: str | Sequence[Any], config: Any) -> None:
+    def __init__(
+        self, target: Target, messages: str | Sequence[Any], config: Any, drop_unsupported: bool = False
+    ) -> None:
         plan, self.target = target.plan, target
-        self.per_message = bool(plan.document["request"].get("per_message"))
         self.messages = checked_messages(messages, plan.client_type)
         self.image_urls = {url: index for index, url in plan.preparation.image_urls(self.messages)}
         """Each URL that must be downloaded before sending, with the index of a message that has it."""
@@ -31,8 +33,9 @@ class Outgoing:
             self.bodies = [self._passed_through(self.messages if isinstance(messages, str) else messages)]
         else:
             self.config = checked_config(config, plan.client_type)
-            config = plan.encoder.defaults | self.config
-            self.scope = target.scope() | {"config": config} | thinking_roots(target.facts, config)
+            self._dropped: dict[str, str] = {}
+            self.settings = self._fitted(drop_unsupported)
+            self.scope = target.scope() | self.settings.roots()
             self.pairing = check_turns(self.messages, plan.client_type)
             self.encode(dict.fromkeys(self.image_urls, _NOT_DOWNLOADED))
 
@@ -40,11 +43,30 @@ class Outgoing:
         """Set `bodies`, with these data URIs in place of their URLs."""
         plan = self.target.plan
         prepared = plan.preparation.apply(self.messages, self.pairing, images)
-        batches = [[each] for each in prepared] if self.per_message else [prepared]
         try:
-            self.bodies = [jsontext.dumps(plan.encoder.body(self.scope, batch)) for batch in batches]
+            self.bodies = [
+                jsontext.dumps(plan.encoder.body(self.scope, batch))
+                for batch in batches(prepared, plan.document["request"])
+            ]
+        except RefusedSettingError as refused:
+            raise self._unsupported(refused) from None
         except RefusedError as reason:
             raise self.target.refusal(reason) from None
+
+    def setting_changes(self) -> Iterator[str]:
+        """A sentence for each of the caller's settings that is left out or changed."""
+        encoder = self.target.plan.encoder
+        written = dict(encoder.config_fields(self.scope))
+        for key, value in self.config.items():
+            # A template of these keys that gives nothing has not done what was asked; of others, it may have.
+            is_unheard = key in ("thinking_level", "thinking_summary", "seed", "session_id") and key not in written
+            is_unheard = (
+                is_unheard and value != "none" and value is not False and not encoder.reads.includes("config", key)
+            )
+            if change := self._dropped.get(key) or self.settings.changes.get(key):
+                yield f"the config's `{key}` {change}"
+            elif key in self.settings.config and key != "trace_id" and (is_unheard or not encoder.uses(key)):
+                yield f"the config's `{key}` has no effect here"
 
     def offline_bodies(self) -> list[bytes]:
         """The bodies, if they need no download."""
@@ -54,6 +76,31 @@ class Outgoing:
             )
             raise InvalidMessageError(self.target.plan.client_type, reason, "image_url.done", index)
         return self.bodies
+
+    def offline_request(self) -> Any:
+        """The body as data; a list of bodies if the call takes, or may take, several requests."""
+        bodies = [jsontext.loads(body) for body in self.offline_bodies()]
+        return bodies if len(bodies) > 1 or self.target.plan.document["request"].get("per_message") else bodies[0]
+
+    def _fitted(self, drop_unsupported: bool) -> Settings:
+        encoder, asked = self.target.plan.encoder, dict(self.config)
+        while True:
+            try:
+                settings = Settings(encoder.defaults | asked, self.target.facts, encoder.judged)
+                if drop_unsupported:  # a template may refuse too
+                    list(encoder.config_fields(self.target.scope() | settings.roots()))
+            except RefusedSettingError as refused:
+                if not (drop_unsupported and refused.key in TUNING and refused.key in asked):
+                    raise self._unsupported(refused) from None
+                del asked[refused.key]
+                self._dropped[refused.key] = f"is left out: {refused}"
+            else:
+                return settings
+
+    def _unsupported(self, refused: RefusedSettingError) -> UnsupportedParameterError:
+        advice = " (drop_unsupported=True leaves it out)" if refused.key in TUNING else ""
+        reason = f"{self.target.model or 'it'} cannot take this `{refused.key}`: {refused}{advice}"
+        return UnsupportedParameterError(self.target.plan.client_type, refused.key, reason)
 
     def _passed_through(self, messages: Sequence[Any]) -> bytes:
         plan, messages = self.target.plan, [with_items(message, as_json) for message in messages]

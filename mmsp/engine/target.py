@@ -1,7 +1,7 @@
 """One model at one endpoint: the plan, the facts and the credentials that its requests are made with."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mmsp.engine.language.builders import Scope
@@ -28,14 +28,26 @@ class Target:
     headers: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def offline(cls, plan: Plan, model: str, base_url: str | None = None) -> "Target":
+    def offline(cls, plan: Plan, model: str, base_url: str | None = None, like: str | None = None) -> "Target":
         """A target for encoding and decoding alone, which reads nothing from the environment."""
-        plan, facts = plan.select(model, facts_of(model), base_url, None)
+        plan, facts = plan.select(like or model, _row(model, like), base_url, None)
         return cls(plan, model, facts, base_url)
 
     @classmethod
+    def keyless(cls, plan: Plan, model: str, base_url: str | None = None, like: str | None = None) -> "Target":
+        """An offline target at the base URL that a real request would have."""
+        target = cls.offline(plan, model, base_url or variable(plan.endpoint.url_variable), like)
+        return replace(target, base_url=target.base_url or target.plan.endpoint.default_url())
+
+    @classmethod
     def resolve(
-        cls, plan: Plan, model: str, api_key: str | None, base_url: str | None, headers: dict[str, str] | None = None
+        cls,
+        plan: Plan,
+        model: str,
+        api_key: str | None,
+        base_url: str | None,
+        headers: dict[str, str] | None = None,
+        like: str | None = None,
     ) -> "Target":
         """A target for real requests. What the caller does not pass comes from the environment, if it may."""
         passed_url, api_key = (base_url or "").strip() or None, (api_key or "").strip() or None
@@ -43,7 +55,7 @@ class Target:
         if api_key is None and plan.endpoint.trusts(passed_url):
             api_key = plan.endpoint.environment_key()
         # A variant may go by the key or the URL, and bring an endpoint of its own.
-        plan, facts = plan.select(model, facts_of(model), base_url, api_key)
+        plan, facts = plan.select(like or model, _row(model, like), base_url, api_key)
         endpoint = plan.endpoint
         trusted = endpoint.trusts(passed_url)
         api_key = api_key or (endpoint.environment_key() if trusted else None)
@@ -99,6 +111,13 @@ class Target:
             advice = "must start with http:// or https://, and have no space, `#` or password (use default_headers)"
             raise self.refusal(f"the base URL {advice}")
         return url, headers
+
+
+def _row(model: str, like: str | None) -> Known:
+    row = facts_of(like or model)
+    if like and not row:
+        raise RoutingError(model, None, f"like={preview(like)!r} names no model that the tables know")
+    return row
 
 
 def key_required(plan: Plan, base_url: str | None, message: str) -> ApiKeyRequiredError:

@@ -43,7 +43,7 @@ def convert(
         config |= {"model": model} if model else {}
         return Converted({"history": messages, "config": config} if config else messages, lost)
     outgoing = _outgoing(Target.offline(load_mapping(target)._plan, model or ""), messages, config)
-    bodies = [jsontext.loads(body) for body in outgoing.offline_bodies()]
+    request = outgoing.offline_request()
     changes = list(changes_in(outgoing))
     if not model and "model" in outgoing.target.plan.document["request"]["body"]:
         changes.append(Problem("", "the request has no `model`, since none was named"))
@@ -57,7 +57,7 @@ def convert(
             )
             for each in changes
         ]
-    return Converted(bodies if outgoing.per_message else bodies[0], lost + changes)
+    return Converted(request, lost + changes)
 
 
 def changes_for(
@@ -66,10 +66,15 @@ def changes_for(
     config: UniConfig | None = None,
     *,
     client_type: ClientType | None = None,
+    base_url: str | None = None,
+    like: str | None = None,
+    drop_unsupported: bool = False,
 ) -> list[Problem]:
     """What sending this to `model` would leave out or rewrite. Raises what `mmsp.stream` would, and needs no key."""
     mapping, model = route(model, client_type)
-    return list(changes_in(_outgoing(Target.offline(mapping._plan, model), messages, config)))
+    return list(
+        changes_in(_outgoing(Target.keyless(mapping._plan, model, base_url, like), messages, config, drop_unsupported))
+    )
 
 
 def config_of(history: Any) -> tuple[dict[str, Any], str | None]:
@@ -100,9 +105,10 @@ def _imported(request: Any, source: ClientType) -> tuple[list[Any], dict[str, An
     return imported
 
 
-def _outgoing(target: Target, messages: Sequence[Any], config: Any) -> Outgoing:
+def _outgoing(target: Target, messages: Sequence[Any], config: Any, drop_unsupported: bool = False) -> Outgoing:
     is_list = isinstance(messages, list | tuple)
-    return Outgoing(target, list(map(copy.copy, messages)) if is_list else messages, config)  # copies get `created_at`
+    copies = list(map(copy.copy, messages)) if is_list else messages  # these get a `created_at`
+    return Outgoing(target, copies, config, drop_unsupported)
 
 
 def changes_in(outgoing: Outgoing) -> Iterator[Problem]:
@@ -112,6 +118,8 @@ def changes_in(outgoing: Outgoing) -> Iterator[Problem]:
         return
     sent, with_words_sent = _sent(outgoing), _places_of_sent_words(outgoing)
     renamed = preparation.new_call_ids(outgoing.messages, outgoing.pairing)
+    unflagged = [with_items(message, _without_is_error) for message in outgoing.messages]
+    sends_is_error = unflagged == outgoing.messages or _bodies(outgoing, unflagged, {}) != outgoing.bodies
     for index, message in enumerate(outgoing.messages):
         yield from _unknown_fields(message, UniMessage, f"/{index}")
         for position, item in enumerate(message["content_items"]):
@@ -130,15 +138,35 @@ def changes_in(outgoing: Outgoing) -> Iterator[Problem]:
                 yield Problem(place, f"this `{item['type']}` is left out")
             else:
                 yield from (Problem(f"{place}/fidelity/{name}", f"the `{name}` is left out") for name in unsent)
+            if item.get("is_error") and not sends_is_error:
+                yield Problem(
+                    f"{place}/is_error", "`is_error` is left out, so only the text can say that the tool failed"
+                )
             if item["type"] == "tool_call.done" and (index, position) in renamed:
                 yield Problem(
                     f"{place}/tool_call_id", f"the id is rewritten to `{renamed[index, position]}`, in call and result"
                 )
     for url, index in outgoing.image_urls.items():
         yield Problem(f"/{index}", f"{url.partition('?')[0]} is downloaded, and sent as bytes")
-    for key in outgoing.config:
-        if key != "trace_id" and not outgoing.target.plan.encoder.uses(key):
-            yield Problem("", f"the config's `{key}` has no effect here")
+    yield from (Problem("", sentence) for sentence in outgoing.setting_changes())
+    tools = outgoing.settings.config.get("tools", ())
+    if any(tool.get("strict") for tool in tools):
+        lax = [{key: value for key, value in tool.items() if key != "strict"} for tool in tools]
+        if _bodies(outgoing, outgoing.messages, {"tools": lax}) == outgoing.bodies:
+            yield Problem("", "a tool's `strict` has no effect here")
+    if outgoing.config.get("embedding_config", {}).get("input_type"):
+        query, document = ({"embedding_config": {"input_type": kind}} for kind in ("query", "document"))
+        if _bodies(outgoing, outgoing.messages, query) == _bodies(outgoing, outgoing.messages, document):
+            yield Problem("", "the config's `embedding_config.input_type` has no effect here")
+
+
+def _bodies(outgoing: Outgoing, messages: list[Any], changed: dict[str, Any]) -> list[bytes]:
+    """What would be sent for these messages, with some settings changed."""
+    return Outgoing(outgoing.target, messages, outgoing.config | changed, drop_unsupported=True).bodies
+
+
+def _without_is_error(item: Any) -> Any:
+    return {key: value for key, value in item.items() if key != "is_error"}
 
 
 def _unknown_fields(value: Any, known: Any, place: str) -> Iterator[Problem]:
@@ -168,7 +196,7 @@ def _places_of_sent_words(outgoing: Outgoing) -> set[str]:
         }
         for index, message in enumerate(outgoing.messages)
     ]
-    sent = _sent(Outgoing(outgoing.target, copies, outgoing.config))
+    sent = _sent(Outgoing(outgoing.target, copies, outgoing.config, drop_unsupported=True))
     return {place for text in sent for place in _MARK.findall(text)}
 
 

@@ -30,7 +30,7 @@ class Call:
         self.connection, self.signal = connection, signal
         if not connection.target.model.strip():
             raise connection.target.refusal("the model's id is empty")
-        self.outgoing = Outgoing(connection.target, messages, config)
+        self.outgoing = Outgoing(connection.target, messages, config, connection.drop_unsupported)
         self.message: UniMessage | None = None
         self._decoder = self._new_decoder()
         self._in_grace = False

@@ -45,6 +45,8 @@ class Options(TypedDict, total=False):
     max_retries: int
     http_client: HttpClient | None
     allow_private_images: bool
+    like: str | None
+    drop_unsupported: bool
 
 
 _TYPES: dict[str, tuple[Any, str]] = {
@@ -56,6 +58,8 @@ _TYPES: dict[str, tuple[Any, str]] = {
     "max_retries": (int, "an integer"),
     "http_client": ((NoneType, httpx.Client, httpx.AsyncClient), "an httpx.Client or an httpx.AsyncClient"),
     "allow_private_images": (bool, "True or False"),
+    "like": ((str, NoneType), "a model's id"),
+    "drop_unsupported": (bool, "True or False"),
 }
 
 
@@ -78,9 +82,12 @@ class Connection:
         mapping, model = route(model, options.get("client_type"))
         self._rotating_key = key if callable(key := options.get("api_key")) else None
         key = key() if callable(key) else key
-        self.target = Target.resolve(mapping._plan, model, key, options.get("base_url"), options.get("default_headers"))
+        self.target = Target.resolve(
+            mapping._plan, model, key, options.get("base_url"), options.get("default_headers"), options.get("like")
+        )
         self.client = mapping.name
         self.allow_private_images = options.get("allow_private_images", False)
+        self.drop_unsupported = options.get("drop_unsupported", False)
         self._mechanism = self.target.sign_in()
         self._max_retries, self._http_client = options.get("max_retries", 2), options.get("http_client")
         self._timeout = _timeout(options.get("timeout", DEFAULT_TIMEOUT), self._http_client)

@@ -80,6 +80,10 @@ class Facts(TypedDict, total=False):
     ]
     think_tags: Annotated[bool | None, "Whether it may open its answer with thinking between `<think>` and `</think>`."]
     max_image_patches: Annotated[int | None, "How many squares of 32 pixels an image may have at its original size."]
+    task_in_text: Annotated[
+        bool | None,
+        "Whether an embedding model is told `input_type` by words in front of each text, and not by a field.",
+    ]
     speaker_parts: Annotated[
         bool | None, "Whether a script for two voices is sent as one part for each speaker's turn."
     ]

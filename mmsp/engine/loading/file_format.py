@@ -38,6 +38,13 @@ class EndpointSection(TypedDict, total=False):
     ]
 
 
+class Batch(TypedDict, total=False):
+    """The limits of one request. A call that passes them is sent as several, whose answers are read as one."""
+
+    messages: Annotated[int | None, "The most messages.", ("minimum", 1)]
+    tokens: Annotated[int | None, "The most tokens. Each byte of text in UTF-8 is counted as one.", ("minimum", 1)]
+
+
 class RequestSection(TypedDict, total=False):
     """The HTTP request, which is a POST of JSON. Roots: the call roots (`model`, `facts`, `config`, `level`, `thinks`),
     `base_url` and `env`."""
@@ -61,6 +68,7 @@ class RequestSection(TypedDict, total=False):
         TemplateSource, "The template of the body. Further roots: `messages` (the entries of all messages) and `seen`."
     ]
     per_message: Annotated[bool, "If true, each message is sent in a request of its own."]
+    batch: Annotated[Batch | None, "How much one request may hold, on a wire that answers each message separately."]
     sign_in: Annotated[
         TemplateSource,
         "How to authenticate when sending the key is not enough. `{sigv4: {service, region}}` signs the request, with "

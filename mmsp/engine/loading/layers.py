@@ -14,7 +14,7 @@ from mmsp.protocol.problems import faults, suggestion
 
 # What a variant's `operation` replaces.
 _OPERATION = ("defaults", "config", "prepare", "items", "runs", "message", "stream")
-_OPERATION_REQUEST = ("path", "query", "body", "per_message")
+_OPERATION_REQUEST = ("path", "query", "body", "per_message", "batch")
 _NOT_SECTIONS = ("language", "extends", "include", "model", "has", "when", "overlay", "operation")
 
 

@@ -11,9 +11,9 @@ from mmsp.engine.language.source import mark_of, plain
 from mmsp.engine.language.templates import Compiler, Definitions, RefusedError
 from mmsp.engine.loading.facts import Level
 from mmsp.engine.loading.variants import FACTS_SHAPE
-from mmsp.engine.request import settings
 from mmsp.engine.request.prepare import Numbered
-from mmsp.errors import InvalidMessageError, UnsupportedContentError, UnsupportedParameterError
+from mmsp.engine.request.settings import RefusedSettingError
+from mmsp.errors import InvalidMessageError, UnsupportedContentError
 from mmsp.protocol.inputs import Config, Message
 from mmsp.protocol.problems import suggestion
 from mmsp.protocol.schemas import ITEM_TYPES
@@ -45,10 +45,12 @@ class Encoder:
                 advice = f"{suggestion(key, CONFIG_SHAPE)} (any other field goes under `request.body`)"
                 raise mark_of(key).error(f"`{key}` is not a config key{advice}")
         self._config: list[tuple[str, Template]] = [
-            (key, compiler.with_roots(value=CONFIG_SHAPE[key]).template(node))
+            (key, compiler.with_roots(value=CONFIG_SHAPE[key], base_url=SCALAR).template(node))
             for key, node in (document.get("config") or {}).items()
             if node is not None
         ]
+        self.judged = {key for key, _ in self._config if mark_of(key).language > 1}
+        """The config keys to hold against the model's facts. A template in language 1 decides for itself."""
 
         compiler = compiler.with_roots(message=shape_of(UniMessage), seen=None)
         self._items = self._compile_items(
@@ -86,10 +88,10 @@ class Encoder:
 
     def body(self, scope: Scope, messages: Numbered) -> Any:
         """The whole body. `scope` has the roots of a call, `base_url` and `env`."""
-        additions = list(self._config_fields(scope))
+        additions = dict(self.config_fields(scope))
         scope = scope | {"seen": {}}
         body = self.bare_body(scope | {"messages": self._entries(scope, messages)})
-        for fields in additions:
+        for fields in additions.values():
             body = _merge(body, fields)
         return body
 
@@ -101,23 +103,17 @@ class Encoder:
         """`request.body` alone, for a scope that already has `messages`."""
         return self._body(scope)
 
-    def _config_fields(self, scope: Scope) -> Iterable[dict[str, Any]]:
+    def config_fields(self, scope: Scope) -> Iterable[tuple[str, dict[str, Any]]]:
+        """Each config key that adds fields to the body, with those fields."""
         config = scope["config"]
         for key, template in self._config:
             if key in config:
                 try:
-                    # A template in language 1 was written without the tables, and decides for itself.
-                    if mark_of(key).language > 1 and not settings.is_sent(
-                        key, config[key], scope["facts"], scope["thinks"]
-                    ):
-                        continue
                     fields = template(scope | {"value": config[key]})
                 except RefusedError as reason:
-                    raise UnsupportedParameterError(
-                        self._client_type, str(key), f"{scope['model'] or 'it'} cannot take this `{key}`: {reason}"
-                    ) from None
+                    raise RefusedSettingError(key, reason) from None
                 if isinstance(fields, dict):
-                    yield fields
+                    yield key, fields
                 elif fields is not None:
                     raise mark_of(key).error(
                         f"`config.{key}` must give a map of body fields, such as {{{key}: $value}}"

@@ -1,27 +1,105 @@
 """Fit a call's settings to its model: pick the nearest thinking level, and refuse what the model's row forbids."""
 
+from collections.abc import Container
 from typing import Any, get_args
 
-from mmsp.engine.language.templates import RefusedError
 from mmsp.engine.loading.facts import Level
 from mmsp.engine.loading.models import Known
 from mmsp.protocol.inputs import Config
+
+TUNING = ("temperature", "top_p", "prompt_caching", "fast_mode")
+"""The settings that `drop_unsupported` may leave out. Without them, a request still asks for the same thing."""
 
 _SCALE: tuple[str, ...] = get_args(Level)
 # A caller cannot ask for `minimal`, so it is a half step.
 _HEIGHTS = dict(zip(_SCALE, (0, 0.5, 1, 2, 3, 4, 5), strict=True))
 
 
-def thinking_roots(facts: Known, config: Config) -> dict[str, Any]:
-    """The roots `level` and `thinks`."""
+class RefusedSettingError(Exception):
+    """The model or its host would refuse this value of a config key."""
+
+    def __init__(self, key: str, reason: object) -> None:
+        super().__init__(reason)
+        self.key = str(key)
+
+
+class Settings:
+    """A config as the templates get it. Only the keys in `judged` are held against the model's facts."""
+
+    def __init__(self, config: Config, facts: Known, judged: Container[str]) -> None:
+        self._facts = facts
+        self.config = dict(config)
+        self.changes: dict[str, str] = {}
+        """For each key that is not sent as it was given, what became of it."""
+        self.level, self.thinks = _thinking(facts, config)
+        for key, value in config.items():
+            if key in judged:
+                self._fit(key, value)
+
+    def roots(self) -> dict[str, Any]:
+        """The roots `config`, `level` and `thinks`."""
+        return {"config": self.config, "level": self.level, "thinks": self.thinks}
+
+    def _fit(self, key: str, value: Any) -> None:
+        facts = self._facts
+        match key:
+            case "thinking_level" | "thinking_summary" if facts.get("thinking") == "never":
+                self._leave_out(key, "the model does not think", matters=value not in ("none", False))
+            case "thinking_level" if facts.get("thinking") == "always":
+                self._leave_out(key, "the model always thinks, and takes no level")
+            case "thinking_level" if self.level != value:
+                self.changes[key] = f"is sent as `{self.level}`, the nearest level to `{value}` that the model has"
+            case "temperature" | "top_p":
+                self._fit_sampling(key, value)
+            case "max_tokens" if value > (facts.get("max_output") or value) and not facts.get("open_weights"):
+                self.config[key] = facts["max_output"]
+                self.changes[key] = f"is lowered to {facts['max_output']}, the most that the model writes"
+            case "tool_choice" if value not in ("auto", "none"):
+                self._require(key, "forced_tools", "it cannot be forced to call")
+            case "fast_mode":
+                self._require(key, key, "it has no fast mode")
+            case "stop":
+                self._require(key, key, "it takes no stop sequences")
+            case "tools":
+                self._require(key, key, "it calls no tools")
+            case "output_schema":
+                self._require(key, key, "it has no structured output")
+
+    def _fit_sampling(self, key: str, value: float) -> None:
+        taken = self._facts.get("sampling")
+        is_fixed = taken == "fixed" or (taken == "without_thinking" and self.thinks)
+        beside_temperature = key == "top_p" and "temperature" in self.config and self._facts.get("one_sampler")
+        if value == 1 and (is_fixed or beside_temperature):
+            self._leave_out(key, "1 is the model's own value")
+        elif taken == "fixed":
+            raise RefusedSettingError(key, "only 1 is taken")
+        else:
+            self._require(key, "sampling", "it takes no sampling settings")
+            if beside_temperature:
+                raise RefusedSettingError(key, "it takes `temperature` or `top_p`, but not both")
+
+    def _leave_out(self, key: str, reason: str, matters: bool = True) -> None:
+        del self.config[key]
+        if matters:
+            self.changes[key] = f"is left out: {reason}"
+
+    def _require(self, key: str, fact: str, reason: str) -> None:
+        if (taken := self._facts.get(fact)) is False:
+            raise RefusedSettingError(key, reason)
+        if taken == "without_thinking" and self.thinks:
+            raise RefusedSettingError(key, f"{reason} while it thinks; set thinking_level to `none`")
+
+
+def _thinking(facts: Known, config: Config) -> tuple[str | None, bool]:
+    """The level to send, and whether the model will think."""
     if facts.get("thinking") in ("never", "always"):
-        return {"level": None, "thinks": facts["thinking"] == "always"}
+        return None, facts["thinking"] == "always"
     if asked := config.get("thinking_level"):
         level = nearest_level(asked, facts)
-        return {"level": level, "thinks": level != "none"}
+        return level, level != "none"
     cannot_stop = "none" not in (facts.get("levels") or ["none"])
     is_summarised = facts.get("thinking") == "adaptive" and config.get("thinking_summary")  # which turns it on
-    return {"level": None, "thinks": bool(facts.get("thinks_by_default") or cannot_stop or is_summarised)}
+    return None, bool(facts.get("thinks_by_default") or cannot_stop or is_summarised)
 
 
 def nearest_level(asked: str, facts: Known) -> str:
@@ -37,36 +115,3 @@ def nearest_level(asked: str, facts: Known) -> str:
         return level == "none", abs(height - _HEIGHTS[asked]), abs(height - _HEIGHTS["high"]), -height
 
     return min(levels, key=distance)
-
-
-def is_sent(key: str, value: Any, facts: Known, thinks: bool) -> bool:
-    """False for a setting that means nothing to the model. Raises `RefusedError` for one that it would refuse."""
-    match key:
-        case "thinking_level":
-            return facts.get("thinking") not in ("never", "always")
-        case "thinking_summary":
-            return facts.get("thinking") != "never"
-        case "temperature":
-            return _samples(value, facts.get("sampling"), thinks)
-        case "tool_choice" if value not in ("auto", "none"):
-            _require(facts.get("forced_tools"), thinks, "it cannot be forced to call")
-        case "fast_mode":
-            _require(facts.get("fast_mode"), thinks, "it has no fast mode")
-    return True
-
-
-def _samples(value: float, taken: Any, thinks: bool) -> bool:
-    if taken == "fixed" or (taken == "without_thinking" and thinks):
-        if value == 1:
-            return False
-        if taken == "fixed":
-            raise RefusedError("only 1 is taken")
-    _require(taken, thinks, "it takes no sampling settings")
-    return True
-
-
-def _require(taken: Any, thinks: bool, reason: str) -> None:
-    if taken is False:
-        raise RefusedError(reason)
-    if taken == "without_thinking" and thinks:
-        raise RefusedError(f"{reason} while it thinks; set thinking_level to `none`")

@@ -1,0 +1,16 @@
+# What OpenRouter's two endpoints have in common.
+language: 2
+include: [cache-mark]
+
+config:
+  session_id: {session_id: $value}
+
+errors:  # its own message is only "Provider returned error"
+  message: "$joined([error.message, error.metadata.raw], ': ') || body.message"
+
+variants:
+  embedding: {has: {kind: embedding}, operation: openai-embedding}
+  cache_marks:
+    has: {cache: marks}
+    config:
+      prompt_caching: {cache_control: {$use: cache_mark}}  # at the top, it marks the last message
