@@ -52,7 +52,7 @@ def stream(
         http_client: Your own `httpx.Client` to read with `for`, or `httpx.AsyncClient` to read with `async for`.
         signal: An `AbortSignal` that stops the stream from any thread or task.
         allow_private_images: Whether an image that mmsp must download may come from a private or local address.
-        like: The model behind an id that does not name it, such as an Azure deployment or a Bedrock ARN. The request
+        like: The model behind an id that does not name it, such as a cloud deployment's name or an ARN. The request
             is then fitted to that model.
         drop_unsupported: Whether to leave out a tuning setting that the model would refuse (`temperature`, `top_p`,
             `prompt_caching` or `fast_mode`), in place of raising `UnsupportedParameterError`.
