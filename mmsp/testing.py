@@ -3,6 +3,7 @@
 NAME.stream   the response body, byte for byte
 NAME.json     client_type, model, messages, config   the call
               request                                the body that was sent; no header, and so no credential
+              env                                    the variables that the body read, with stand-ins for their values
               status                                 200 if left out
               message, or error                      what it gave: the message, or the name of the error's class
 """
@@ -11,6 +12,7 @@ import os
 import random
 import re
 from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +20,10 @@ import httpx
 
 from mmsp.engine.loading import catalog
 from mmsp.engine.mapping import ClientType, load_mapping
+from mmsp.engine.outgoing import Outgoing
+from mmsp.engine.response.decoder import Reading
 from mmsp.engine.routing import route
+from mmsp.engine.target import Target
 from mmsp.errors import InvalidHistoryError, MappingError, MMSPError, Problem, UnsupportedOperationError, preview
 from mmsp.history.files import read_documents, replacing, serialize
 from mmsp.protocol import jsontext
@@ -29,6 +34,7 @@ from mmsp.streaming import Stream
 from mmsp.transport.call import Call
 from mmsp.transport.connection import Connection
 from mmsp.transport.drivers import Driver
+from mmsp.transport.secrets import Secrets
 from mmsp.types import UniConfig, UniEvent, UniMessage
 
 __all__ = ["record", "replay", "verify"]
@@ -45,7 +51,13 @@ def record(
     with httpx.Client(event_hooks={"response": [httpx.Response.read, responses.append]}) as client:
         connection = Connection(model, options | {"client_type": mapping, "http_client": client, "max_retries": 0})  # type: ignore[arg-type]
         call = Call(connection, messages, config, None)
-        sent, *others = call.outgoing.offline_bodies()
+        target, private = connection.target, _private_variables(connection.target)
+        env: dict[str, str | None] = {
+            name: f"${name}" if name in private else value
+            for name, value in target.env.items()
+            if value and target.plan.encoder.reads.includes("env", name)
+        }
+        sent, *others = Outgoing(replace(target, env=env), messages, config).offline_bodies()
         if others:
             raise UnsupportedOperationError(mapping.name, "record", "a recording holds one request; send one message")
         try:
@@ -53,8 +65,10 @@ def record(
         except MMSPError:
             if not responses:
                 raise
+    echoes = Secrets()  # a short value or a number is no credential, and to blank it out would damage the JSON
+    echoes.add(*(value for value in private.values() if len(value) >= 8 and not value.isdigit()))
     # Latin-1 maps bytes to text and back unchanged.
-    body = connection.secrets.redact(responses[0].content.decode("latin-1")).encode("latin-1")
+    body = echoes.redact(connection.secrets.redact(responses[0].content.decode("latin-1"))).encode("latin-1")
     own_file = next((file for file in mapping._files[:1] if file not in catalog.find(mapping.name)), None)
     recording = {
         "client_type": Path(os.path.relpath(own_file, path.resolve().parent)).as_posix() if own_file else mapping.name,
@@ -62,6 +76,7 @@ def record(
         "messages": [_without_time(message) for message in call.outgoing.messages],
         "config": call.outgoing.config,
         "request": _timeless(sent),
+        **({"env": env} if env else {}),
         "status": responses[0].status_code,
     }
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -94,7 +109,15 @@ def verify(path: FilePath, client_type: ClientType | None = None) -> list[str]:
         for how, chunks in _cuttings(body)
         if _outcome(call, chunks) != (events, outcome)
     ]
-    return failures + list(_lost_on_the_way_back(call)) if call.message else failures
+    if "message" in outcome:
+        failures += [*_lost_on_the_way_back(call), *_cut_that_looks_whole(call, outcome["message"])]
+    return failures
+
+
+def _private_variables(target: Target) -> dict[str, str]:
+    """Those that may be secrets: all but a value that the mapping itself spells out, as in `env.TIER == 'pro'`."""
+    words = set(re.findall(r"[\w.-]+", repr(target.plan.document)))
+    return {name: value for name, value in target.env.items() if value and value not in words}
 
 
 class _Replay(Call):
@@ -102,6 +125,7 @@ class _Replay(Call):
         connection = Connection(
             recording["model"], {"client_type": client_type, "api_key": "unused", "base_url": "http://unused.invalid"}
         )
+        connection.target = replace(connection.target, env=recording.get("env", {}))
         super().__init__(connection, recording.get("messages", "Hello"), recording.get("config"), None)
         self.recording, self.body = recording, body
         self.error: MMSPError | None = None
@@ -138,6 +162,8 @@ def _load(path: FilePath, client_type: ClientType | None) -> _Replay:
         raise InvalidHistoryError(
             document.faults or [Problem("", "a recording has `client_type` and `model`")], str(path)
         )
+    if not isinstance(recording.get("env", {}), dict):
+        raise InvalidHistoryError([Problem("/env", "`env` is a map from each variable's name to its value")], str(path))
     named = recording["client_type"]
     mapping = load_mapping(client_type or (path.parent / named if catalog.is_path(named) else named))
     return _Replay(recording, path.with_suffix(".stream").read_bytes(), mapping)
@@ -178,6 +204,34 @@ def _cuttings(body: bytes) -> Iterator[tuple[str, list[bytes]]]:
     for seed in range(5):
         cuts = sorted(random.Random(seed).choices(range(len(body) + 1), k=12))
         yield f"cut at {cuts}", [body[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
+
+
+def _cut_that_looks_whole(call: _Replay, whole: Any) -> list[str]:
+    """The first cut between frames that loses something, and still gives an answer and not an error."""
+    frames, finish = _frames(call), None
+    for number, (end, reading) in enumerate(frames, 1):
+        for rule, result in reading.taken:
+            for fragment in result if isinstance(result, list) else [result or {}]:
+                if fragment.get("finish"):
+                    finish = f"the rule `{rule}` gave the finish reason {jsontext.dumps(fragment['finish']).decode()}"
+        # A cut before any finish reason is always an error, and to decode every one would take quadratic time.
+        cut = _outcome(call, [call.body[:end]])[1].get("message", whole) if finish else whole
+        if cut != whole:
+            cause = f"{finish} before the answer was over; give `finish` only where the answer ends"
+            if cut | {"usage_metadata": None} == whole | {"usage_metadata": None}:
+                cause = "its token counts are not the final ones; give `usage` and `end` only once the counts are final"
+            return [f"the answer looks whole when the body is cut after frame {number} of {len(frames)}: {cause}"]
+    return []
+
+
+def _frames(call: _Replay) -> list[tuple[int, Reading]]:
+    """Where each frame of the body ends, and how it was read."""
+    decoder, frames, end = call.connection.target.plan.decoder(), [], 0
+    decoder.observer = lambda reading: frames.append((end, reading))
+    for end in range(1, len(call.body) + 1):
+        decoder.feed(call.body[end - 1 : end])
+    decoder.end_body()
+    return frames
 
 
 def _lost_on_the_way_back(call: _Replay) -> Iterator[str]:

@@ -4,7 +4,6 @@ import argparse
 import json
 import re
 import shlex
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ import yaml
 
 from mmsp import errors, history, testing
 from mmsp.cli import arguments, starters
+from mmsp.cli.explaining import error_of, explain_stream
 from mmsp.cli.inputs import files_under
 from mmsp.cli.terminal import Commands, Terminal, UsageError, command, explain
 from mmsp.engine.check import find_mistakes
@@ -20,12 +20,11 @@ from mmsp.engine.loading import catalog, layers
 from mmsp.engine.loading.models import check_table
 from mmsp.engine.mapping import load_mapping, unchecked
 from mmsp.engine.outgoing import Outgoing
-from mmsp.engine.response.decoder import Reading
 from mmsp.engine.target import Target
 from mmsp.history.conversion import changes_in
 from mmsp.history.transcript import usage_line
 from mmsp.protocol import jsontext
-from mmsp.types import UniEvent, UniMessage
+from mmsp.types import UniMessage
 
 
 def add_commands(commands: Commands) -> None:
@@ -176,64 +175,6 @@ def _expanding(text: str, variables: list[str]) -> str:
     return "".join(f'"{piece}"' if index % 2 else shlex.quote(piece) for index, piece in enumerate(pieces) if piece)
 
 
-def explain_stream(options: argparse.Namespace, terminal: Terminal) -> None:
-    """Show each frame of a saved response, the rules that took it, and the events that came out."""
-    path, name = Path(options.stream), options.stream.removesuffix(".json").removesuffix(".stream")
-    if Path(f"{name}.stream").exists():  # a recording, by either file or by its name
-        path = Path(f"{name}.stream")
-        if isinstance(error := _error_of(name, options.mapping), errors.UpstreamError):
-            raise error
-    body = sys.stdin.buffer.read() if options.stream == "-" else path.read_bytes()
-    plan = Target.offline(load_mapping(options.mapping)._plan, options.model or "").plan
-    decoder, frames, unmatched, empty = plan.decoder(), 0, 0, 0
-
-    def brief(value: Any) -> str:
-        text = (
-            " ".join(value.decode(errors="replace").split())
-            if isinstance(value, bytes)
-            else jsontext.dumps(value).decode()
-        )
-        return text if len(text) <= 400 else f"{text[:400]}…"
-
-    def observe(reading: Reading) -> None:
-        nonlocal frames, unmatched, empty
-        headers, data, dispatched, taken = reading
-        frames, unmatched = frames + 1, unmatched + (not taken)
-        terminal.result(f"frame {frames}  {f'{brief(headers)}  ' if headers else ''}{brief(data)}", "heading")
-        for rule, fragments in taken:
-            if fragments is None and plan.document["stream"]["rules"][rule] is not None:
-                empty += 1
-                terminal.result(f"  rule {rule}: EMPTY; if this frame holds something, check the rule's paths", "error")
-            else:
-                terminal.result(f"  rule {rule}: {'nothing' if fragments is None else brief(fragments)}")
-        if not taken:
-            why = "took this frame" if dispatched is None else f"is named `{dispatched}`, which `dispatch` gave"
-            terminal.result(f"  UNMATCHED: no rule {why}", "error")
-
-    def show_events(events: list[UniEvent]) -> None:
-        for event in events:
-            stop = {"finish_reason": event["finish_reason"], "usage_metadata": event["usage_metadata"]}
-            terminal.result(
-                f"  → {brief(event['content_items'][0]) if event['content_items'] else f'stop {brief(stop)}'}", "tool"
-            )
-
-    decoder.observer = observe
-    step = 1 + len(body) // 1_000_000  # small steps, so that events show under the frame that gave them
-    for start in range(0, len(body), step):
-        show_events(decoder.feed(body[start : start + step]))
-    show_events(decoder.end_body())
-    show_events([decoder.finish()[0]])
-    terminal.aside(f"{frames} frames, {unmatched} unmatched, {empty} empty")
-
-
-def _error_of(recording: str, mapping: str | None) -> Exception | None:
-    try:
-        testing.replay(recording, mapping).collect()
-    except (errors.MMSPError, OSError) as error:
-        return error
-    return None
-
-
 def record(options: argparse.Namespace, terminal: Terminal) -> None:
     """Make a real call and save it, without credentials, for `mmsp mapping test`."""
     where = arguments.endpoint(options) | {"client_type": options.mapping}
@@ -246,8 +187,9 @@ def record(options: argparse.Namespace, terminal: Terminal) -> None:
 
 
 def test(options: argparse.Namespace, terminal: Terminal) -> int:
-    """Replay recordings offline. It checks the request, the answer, the grammar and the schemas, that cutting the
-    bytes changes nothing, and that signatures go back in the next request."""
+    """Replay recordings offline. It checks the request, the answer, the grammar and the schemas, that it makes no
+    difference how the bytes arrive, that a cut-off answer is an error, and that signatures go back in the next
+    request."""
     names, failed = list(files_under(options.paths, (".json",))), 0
     for name in names:
         try:
@@ -257,7 +199,7 @@ def test(options: argparse.Namespace, terminal: Terminal) -> int:
         failed += bool(failures)
         for failure in failures:
             terminal.result(f"{name}: {failure}")
-        if not failures and (expected := _error_of(name, options.client_type)):
+        if not failures and (expected := error_of(name, options.client_type)):
             terminal.aside(f"{name}: passes as the record of an error: {expected}")
     terminal.result(f"{len(names) - failed} passed, {failed} failed")
     return int(bool(failed))

@@ -1,13 +1,17 @@
 """Find the mistakes in a mapping before any request: compile every part of every variant, and look across them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from itertools import pairwise
 
-from mmsp.engine.language.source import Mark, key_of, mark_of
+from mmsp.engine.language.source import Mark, is_dollar, key_of, mark_of
+from mmsp.engine.language.templates import results_of
 from mmsp.engine.loading.layers import refuse_circular_overlays
+from mmsp.engine.loading.merging import Layer
 from mmsp.engine.plan import Plan
+from mmsp.engine.request.address import SIGN_IN
 from mmsp.errors import MappingError
+from mmsp.protocol.problems import suggestion
 
 _REQUIRED = (("request", "path"), ("request", "body"), ("stream", "framing"), ("stream", "rules"))
 _PARTS = ("endpoint", "preparation", "address", "encoder", "rules", "failures", "listing", "importer")
@@ -20,7 +24,7 @@ def find_mistakes(plan: Plan, file: str) -> list[MappingError]:
         plans = [plan, *map(plan.variant, plan.variant_names())]
     except MappingError as error:
         return [error]
-    mistakes = {str(error): error for each in plans for error in _compile(each, file)}
+    mistakes = {str(error): error for each in plans for error in [*_compile(each, file)] or _unknown_sign_in(each)}
     return list(mistakes.values()) or [
         *_unsent_fidelity(plans),
         *_unsent_key(plans),
@@ -41,6 +45,25 @@ def _compile(plan: Plan, file: str) -> Iterator[MappingError]:
             yield error
         except RecursionError:
             yield Mark(file).error("templates or expressions are nested too deeply")
+
+
+def _unknown_sign_in(plan: Plan) -> Iterator[MappingError]:
+    request = plan.document["request"]
+    yield from _unknown_keys(plan, request, "sign_in", SIGN_IN, "a way to sign in")
+    for result in results_of(request.get("sign_in"), plan.definitions):
+        for name, parameters in SIGN_IN.items() if isinstance(result, dict) else ():
+            yield from _unknown_keys(plan, result, name, parameters, f"a parameter of `{name}`")
+
+
+def _unknown_keys(plan: Plan, section: Layer, key: str, known: Collection[str], what: str) -> Iterator[MappingError]:
+    """Every branch of the template `section[key]` must be a map of `known` keys, an expression, or nothing."""
+    for result in results_of(section.get(key), plan.definitions):
+        if isinstance(result, dict):
+            for name in result:
+                if name not in known:
+                    yield mark_of(name).error(f"`{name}` is not {what}{suggestion(name, known)}")
+        elif result and not (isinstance(result, str) and is_dollar(result)):
+            yield key_of(section, key).mark.error(f"`{key}` takes a map, with keys among {', '.join(known)}")
 
 
 def _unsent_fidelity(plans: list[Plan]) -> Iterator[MappingError]:

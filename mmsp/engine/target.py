@@ -8,7 +8,7 @@ from mmsp.engine.language.builders import Scope
 from mmsp.engine.language.templates import RefusedError
 from mmsp.engine.loading.models import Known, facts_of
 from mmsp.engine.plan import Plan
-from mmsp.engine.request.address import HEADER_NAME, HEADER_VALUE, Address
+from mmsp.engine.request.address import HEADER_NAME, HEADER_VALUE, Address, UnsetVariableError
 from mmsp.engine.request.endpoint import Endpoint, variable
 from mmsp.errors import ApiKeyRequiredError, RoutingError, UnsupportedParameterError, preview
 
@@ -63,12 +63,7 @@ class Target:
         if api_key is None and endpoint.needs_key:
             raise key_required(plan, passed_url, _missing_key(endpoint, trusted))
         if base_url is None:
-            names = " or ".join(filter(None, [endpoint.url_variable, *endpoint.variables[:1]]))
-            raise RoutingError(
-                model,
-                plan.client_type,
-                f"{plan.client_type} has no default base URL; pass base_url{names and f', or set {names}'}",
-            )
+            raise RoutingError(model, plan.client_type, f"{plan.client_type} {_missing_url(endpoint)}")
         environment = endpoint.environment() if trusted else {}
         return cls(
             plan,
@@ -107,6 +102,8 @@ class Target:
             headers = address.headers(scope) | self.headers
         except RefusedError as reason:
             raise self.refusal(reason) from None
+        except UnsetVariableError as unset:
+            raise self.refusal(_missing_variables(self.plan.endpoint, self.trusted, unset.names)) from None
         if url and not re.match(r"https?://[^/@\s?#]+([/?][!-\"$-~]*)?\Z", url, re.IGNORECASE):
             advice = "must start with http:// or https://, and have no space, `#` or password (use default_headers)"
             raise self.refusal(f"the base URL {advice}")
@@ -139,6 +136,27 @@ def _missing_key(endpoint: Endpoint, trusted: bool) -> str:
         return f"no API key: set {names}, or pass api_key"
     instead = f", or set {endpoint.url_variable} in place of base_url" if endpoint.url_variable else ""
     return f"{names} is not sent to a base_url that it was not set for: pass api_key{instead}"
+
+
+def _missing_url(endpoint: Endpoint) -> str:
+    cause = f", since {_not_set(unset)}" if (unset := endpoint.unset_in_default_url()) else ""
+    names = " or ".join(filter(None, [endpoint.url_variable, *unset]))
+    return f"has no default base URL{cause}; pass base_url{names and f', or set {names}'}"
+
+
+def _missing_variables(endpoint: Endpoint, trusted: bool, names: list[str]) -> str:
+    if unlisted := [name for name in names if name not in endpoint.variables]:
+        return f"the URL reads {unlisted[0]}, which the mapping must list under `endpoint.env`"
+    if trusted:
+        return f"the URL cannot be made, since {_not_set(names)}"
+    advice = f"set {endpoint.url_variable} in place of base_url" if endpoint.url_variable else "see `endpoint.trusted`"
+    return (
+        f"the URL reads {' and '.join(names)}, but no variable is sent to a base_url that it was not set for: {advice}"
+    )
+
+
+def _not_set(names: list[str]) -> str:
+    return f"{' and '.join(names)} {'are' if names[1:] else 'is'} not set"
 
 
 def _checked_headers(headers: dict[str, str], client_type: str) -> dict[str, str]:

@@ -92,7 +92,7 @@ def test_the_curl_command_makes_the_same_request(server, monkeypatch):
 def test_explain_marks_unmatched_frames():
     body = sse({"type": "novel"}, {"type": "ping"}, {"index": 0, "delta": {"type": "text_delta", "text": "Hi"}})
     status, out, err = mmsp_command("mapping", "explain", "ant-messages", "-", stdin=body)
-    assert [line.split()[:2] for line in out.splitlines()] == [
+    assert [line.split()[:2] for line in out.splitlines() if not line.startswith("NULL")] == [
         *[
             ["frame", "1"],
             ["UNMATCHED:", "no"],

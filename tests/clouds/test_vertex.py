@@ -232,7 +232,7 @@ def test_a_token_without_its_extra(ask, google, monkeypatch):
         ask(f"vertex:{GEMINI}", api_key=google.key())
 
 
-def test_a_way_to_sign_in_that_does_not_exist(server):
-    mapping = mmsp.load_mapping({"extends": "openai-chat", "request": {"sign_in": {"magic": {"a": "b"}}}})
+def test_a_computed_way_to_sign_in_that_does_not_exist(server):
+    mapping = mmsp.load_mapping({"extends": "openai-chat", "request": {"sign_in": "${magic: {a: model}}"}})
     with pytest.raises(mmsp.RoutingError, match="sigv4, oauth"):
         mmsp.stream("m", "Hello", client_type=mapping, api_key="k", base_url=server.url).collect()

@@ -4,13 +4,13 @@
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from mmsp.engine.language import builders
 from mmsp.engine.language.builders import Scope, Template
-from mmsp.engine.language.expressions import Evaluate, compile_node
+from mmsp.engine.language.expressions import Evaluate, Node, compile_node
 from mmsp.engine.language.functions import FUNCTIONS, UnreadableError, as_text, from_json
 from mmsp.engine.language.lint import Linter, Shape, check_case, check_literal, parse
 from mmsp.engine.language.reads import Reads
@@ -37,6 +37,8 @@ class Definitions:
     slots: dict[str, Mark] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)
     nodes: int = 0
+    watch: Callable[[Evaluate, Node, Mark], Evaluate] | None = None
+    """Wraps every expression that is compiled, for `mmsp mapping explain`."""
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,8 @@ class Compiler:
     """Every name in the scope."""
     allowed: frozenset[str] = frozenset()
     """Which of `$refuse` and `$slot` this section may use."""
-    escape: Callable[[Any], Any] | None = None
-    """Applied to the value of every expression that ends up in the result."""
+    wrap_result: Callable[[Evaluate, Node], Evaluate] | None = None
+    """Wraps every expression whose value ends up in the result."""
     check_result: Callable[[dict[str, Any]], None] | None = None
     """Given each map that is itself a result of the template, rather than a member of one."""
     reads: Reads = field(default_factory=Reads)
@@ -77,8 +79,8 @@ class Compiler:
             value = self._constant(node)
             return lambda _: value
         if isinstance(node, str):
-            evaluate, escape = self._expression(node)[0], self.escape
-            return (lambda scope: escape(evaluate(scope))) if escape else evaluate
+            evaluate, _, tree = self._expression(node)
+            return self.wrap_result(evaluate, tree) if self.wrap_result else evaluate
         return self._map(node) if isinstance(node, dict) else self._list(node)
 
     def condition(self, node: Any, mark: Mark) -> Evaluate:
@@ -90,15 +92,18 @@ class Compiler:
 
     def _value(self, node: Any) -> Template:
         """Compile what is bound to a name, and so is not yet part of the result."""
-        return replace(self, check_result=None, escape=None).template(node)
+        return replace(self, check_result=None, wrap_result=None).template(node)
 
-    def _expression(self, text: str, is_condition: bool = False) -> tuple[Evaluate, Shape]:
+    def _expression(self, text: str, is_condition: bool = False) -> tuple[Evaluate, Shape, Node]:
         mark, source = mark_of(text), str(text).removeprefix("$")
         tree = parse(source, mark)
         shape = Linter(self.roots, mark, is_condition, self._hidden).follow(tree, self.roots)
         self.reads.add(tree)
         evaluate = compile_node(tree, functions_of(mark.language))
-        return _located(evaluate, source, mark) if "(" in source else evaluate, shape  # only a function can fail
+        if "(" in source:  # only a function can fail
+            evaluate = _located(evaluate, source, mark)
+        watch = self.definitions.watch
+        return watch(evaluate, tree, mark) if watch else evaluate, shape, tree
 
     def _operand(self, node: Any, mark: Mark, is_condition: bool = False) -> tuple[Evaluate, Shape]:
         """What an operator looks at is always an expression, so its `$` is optional."""
@@ -106,7 +111,7 @@ class Compiler:
             return lambda _: node, None
         if not isinstance(node, str):
             raise mark.error("this takes an expression; one that starts with `[`, `{` or `!` needs quotes")
-        return self._expression(node, is_condition)
+        return self._expression(node, is_condition)[:2]
 
     def _constant(self, node: Any) -> Any:
         if isinstance(node, dict):
@@ -271,6 +276,21 @@ _OPERATORS = {
     "$slot": _Operator(Compiler._slot, ("$part", "$group", "$last"), needs_one_of=("$part",)),
 }
 OPERATORS = (*_PREFIXES, *_OPERATORS, "$params")
+
+
+def results_of(node: Any, definitions: Definitions) -> Iterator[Any]:
+    """What a template can give, as it is written: each of its branches, with `$use` followed. It must have compiled."""
+    if not isinstance(node, dict):
+        yield node
+    elif prefix := next((key for key in node if key in (*_PREFIXES, "$params")), None):
+        yield from results_of(_without(node, prefix), definitions)
+    elif "$use" in node:
+        yield from results_of(definitions.templates[node["$use"]], definitions)
+    elif not node.keys().isdisjoint(("$if", "$match", "$cases")):
+        for branch in node.get("$cases") or [node[key] for key in node if key not in ("$if", "$match")]:
+            yield from results_of(branch, definitions)
+    elif "$refuse" not in node:
+        yield node
 
 
 def _without(node: dict[str, Any], prefix: str) -> Any:

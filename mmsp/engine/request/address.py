@@ -1,19 +1,35 @@
 """A request's URL and headers. Whatever an expression gives stays text: it cannot change their structure."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, urlencode
 
 from mmsp.engine.language.builders import Scope, Template
+from mmsp.engine.language.expressions import Evaluate, Node
 from mmsp.engine.language.functions import as_text
 from mmsp.engine.language.lint import SCALAR
+from mmsp.engine.language.reads import Reads
 from mmsp.engine.language.source import is_dollar, mark_of
 from mmsp.engine.language.templates import Compiler, Definitions
 from mmsp.engine.request.encoder import CALL_ROOTS
 
 HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 HEADER_VALUE = re.compile(r"[\t -~]*")
+
+SIGN_IN = {
+    "sigv4": ("service", "region"),
+    "oauth": ("scope", "project"),
+}
+"""The mechanisms that `sign_in` can name, each with its parameters. `transport/sign_in.py` carries them out."""
+
+
+class UnsetVariableError(Exception):
+    """A piece of a URL is null for want of these variables. The target decides which public error this becomes."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.names = names
 
 
 class Address:
@@ -28,8 +44,8 @@ class Address:
             raise mark_of(path).error(
                 "an expression in a path is percent-encoded; write a list, such as [/models/, $model, /chat]"
             )
-        self._path = replace(compiler.with_roots(project=SCALAR), escape=_escaped).template(path)
-        self._base_url = compiler.template(section.get("base_url") or "$base_url")
+        self._path = _url_part(compiler.with_roots(project=SCALAR), path, _escaped)
+        self._base_url = _url_part(compiler, section.get("base_url") or "$base_url", str)
         self._query = compiler.template(section.get("query"))
         compiler = compiler.with_roots(api_key=SCALAR)
         self.sign_in = compiler.template(section.get("sign_in"))
@@ -66,8 +82,28 @@ class Address:
         return headers
 
 
-def _escaped(value: Any) -> str | None:
-    if value is None:
-        return None
+def _url_part(compiler: Compiler, node: Any, write: Callable[[Any], str]) -> Template:
+    """Compile a path or a base URL. Elsewhere a null is left out, but here that would make a wrong URL."""
+    reads_so_far = Reads()
+
+    def required(evaluate: Evaluate, expression: Node) -> Evaluate:
+        reads = Reads().add(expression)
+        if any(path and path[0] not in compiler.roots for path in reads.paths):
+            reads = reads_so_far  # a name from `$let` or `$use` may stand for any variable that was read before it
+        variables = reads.names_under("env")
+
+        def piece(scope: Scope) -> str | None:
+            if (value := evaluate(scope)) is not None:
+                return write(value)
+            if unset := [name for name in variables if not scope["env"].get(name)]:
+                raise UnsetVariableError(unset)
+            return None
+
+        return piece
+
+    return replace(compiler, reads=reads_so_far, wrap_result=required).template(node)
+
+
+def _escaped(value: Any) -> str:
     text = quote(as_text(value), safe="@", errors="replace")
     return text.replace(".", "%2E") if text in (".", "..") else text

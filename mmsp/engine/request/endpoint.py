@@ -23,7 +23,8 @@ class Endpoint:
         self.url_variable: str | None = plain(section.get("base_url_env"))
         self.variables: list[str] = plain(section.get("env")) or []
         self.needs_key = bool(self.key_variables) and not section.get("key_optional")
-        self._default = Compiler(definitions, {"env": dict.fromkeys(self.variables)}).template(section.get("base_url"))
+        compiler = Compiler(definitions, {"env": dict.fromkeys(self.variables)})
+        self._default, self._default_reads = compiler.template(section.get("base_url")), compiler.reads
         trusted = section.get("trusted")
         self._trusted = pattern_at(str(trusted), mark_of(trusted)) if trusted else None
 
@@ -35,6 +36,10 @@ class Endpoint:
         """The base URL for a caller who names none."""
         url: str | None = self._default({"env": self.environment()})
         return url
+
+    def unset_in_default_url(self) -> list[str]:
+        """The variables that the default base URL reads, and that are not set."""
+        return [name for name in self.variables if self._default_reads.includes("env", name) and not variable(name)]
 
     def environment_key(self) -> str | None:
         """The key in the first of the key variables that is set."""
