@@ -9,6 +9,23 @@ prefixes:
   deepseek-: deepseek-official
   minimax-: minimax-official
 
+# For an id that no prefix claims: the regular expressions that its whole text may match. Most of them allow no `:` or
+# `/`, because `codestral:22b` and `mistral-community/pixtral-12b` are other hosts' names for open models.
+patterns:
+  openai-official:
+    - '(o[1-9]|chatgpt|codex)(-[\w.-]+)?'
+    - 'ft:(gpt-|o[1-9]).+'
+  xai: ['grok-[\w.-]+']
+  mistral:
+    - '(open-|labs-)?(mistral|mixtral|codestral|ministral|magistral|devstral|pixtral|voxtral|leanstral)-[\w.-]+'
+    - 'ft:(open-)?(mistral|codestral|ministral|pixtral)-.+'
+  cohere: ['command', '(command|embed|c4ai|tiny-aya|north)-[\w.-]+']
+  perplexity: ['sonar(-[\w.-]+)?']
+  bedrock-converse:
+    - '(global|us|us-gov|ca|eu|apac|au|in|jp)\.[a-z0-9]+\.[\w.:-]+'  # an inference profile
+    - '(ai21|amazon|anthropic|cohere|deepseek|google|meta|minimax|mistral|moonshot(ai)?|nvidia|openai|qwen|writer|zai)\.[\w.:-]+'
+    - 'arn:aws[a-z-]*:bedrock:.+'
+
 # Other names for a client type.
 aliases:
   openai: openai-chat

@@ -9,7 +9,7 @@ from typing import Any, cast
 from mmsp.abort_signal import AbortSignal
 from mmsp.engine.loading import catalog
 from mmsp.engine.mapping import ClientType
-from mmsp.engine.routing import routed_by_prefix
+from mmsp.engine.routing import routed_by_id
 from mmsp.errors import AbortedError, ConcurrentCallError
 from mmsp.protocol.forms import normalize_legacy_messages
 from mmsp.transport.call import Call
@@ -32,7 +32,7 @@ class AutoLLMClient:
         default_headers: dict[str, str] | None = None,
         **options: Any,
     ) -> None:
-        """`options` are the other keyword arguments of `mmsp.stream`, such as `timeout`."""
+        """`options` are the other keyword arguments of `mmsp.stream`, such as `timeout` and `like`."""
         given = {
             "api_key": api_key,
             "base_url": base_url,
@@ -41,7 +41,7 @@ class AutoLLMClient:
         }
         self._connection = Connection(model, cast(Options, given | options))
         self._connection.key_is_fresh = False  # the first call may be hours away
-        self._lists_own_family = routed_by_prefix(model, client_type)
+        self._lists_own_family = routed_by_id(model, client_type)
         self._history: list[UniMessage] = []
         self._lock = threading.Lock()
         self._turn: Driver | None = None  # of the stateful call that is running
@@ -59,7 +59,7 @@ class AutoLLMClient:
         return Events(lambda driver: self._events(driver, [message], config, signal, stateful=True))
 
     async def list_models(self) -> list[str]:
-        """The endpoint's models; for a client that was chosen by prefix, those of its own family."""
+        """The endpoint's models; for a client that was chosen by its model's id, those of its own family."""
         ids = await model_ids(self._connection, AsyncDriver())
         return [
             each

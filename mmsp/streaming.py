@@ -35,7 +35,7 @@ def stream(
     """Ask a model. The call is checked and encoded now, and sent when the stream is first read.
 
     Args:
-        model: `provider:id`, or an id whose start shows its provider.
+        model: `provider:id`, or an id that shows its provider.
         messages: The conversation so far. A string stands for one user message.
         config: The system prompt, tools, token limit and other settings; see `UniConfig`.
         client_type: The mapping to use: a provider's name, a YAML file's path or a `Mapping`. `model` is then

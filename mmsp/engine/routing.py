@@ -1,9 +1,10 @@
 """Pick the mapping that serves a model."""
 
-import os
+from pathlib import Path
 
 from mmsp.engine.loading import catalog
 from mmsp.engine.mapping import ClientType, Mapping, from_file, load_mapping
+from mmsp.engine.request.endpoint import variable
 from mmsp.errors import RoutingError, preview
 from mmsp.protocol.problems import suggestion
 
@@ -13,9 +14,9 @@ def route(model: str, client_type: ClientType | None) -> tuple[Mapping, str]:
     if client_type is not None:
         return load_mapping(client_type), model
     name, colon, rest = model.partition(":")
-    if colon and (path := next(catalog.find(name), None)):
+    if path := _named_file(model):
         return from_file(path), rest
-    if chosen := os.environ.get("CLIENT_TYPE", "").strip() or catalog.name_for_model(model):
+    if chosen := variable("CLIENT_TYPE") or catalog.name_for_model(model):
         return load_mapping(chosen), model
     if colon:
         advice = suggestion(name, catalog.names()) or "; `mmsp providers` lists them"
@@ -25,10 +26,16 @@ def route(model: str, client_type: ClientType | None) -> tuple[Mapping, str]:
         model,
         None,
         f"no provider is known for the model {preview(model)!r}. Write `provider:model` (`mmsp providers` lists them), "
-        f"pass client_type, or use an id that starts with one of {', '.join(catalog.prefixes())}",
+        f"pass client_type, or use the id of a model at one of {', '.join(sorted(catalog.routed_names()))}",
     )
 
 
-def routed_by_prefix(model: str, client_type: ClientType | None) -> bool:
-    """Whether the start of the id alone picks the mapping."""
-    return client_type is None and route(model, None)[1] == model and not os.environ.get("CLIENT_TYPE", "").strip()
+def routed_by_id(model: str, client_type: ClientType | None) -> bool:
+    """Whether nothing names a provider, so that the id alone picks the mapping."""
+    return client_type is None and not _named_file(model) and not variable("CLIENT_TYPE")
+
+
+def _named_file(model: str) -> Path | None:
+    """The mapping that is named in front of a colon."""
+    name, colon, _ = model.partition(":")
+    return next(catalog.find(name), None) if colon else None

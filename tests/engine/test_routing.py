@@ -1,4 +1,5 @@
 import sys
+from urllib.parse import unquote
 
 import pytest
 
@@ -6,6 +7,7 @@ import mmsp
 from mmsp.engine.loading import catalog
 from mmsp.engine.routing import route
 from tests.support.builders import chat_answer
+from tests.support.server import Reply
 
 
 def routed(model, client_type=None):
@@ -21,6 +23,61 @@ def test_order(monkeypatch):
     assert routed("claude-x") == ("ollama", "claude-x")
     assert routed("qwen3:8b") == ("ollama", "qwen3:8b")
     assert routed("cohere:command") == ("cohere", "command")
+
+
+IDS = {
+    "openai-official": """o1 O3 o3-pro o4-mini-2025-04-16 chatgpt-4o-latest codex-mini-latest gpt-oss:20b
+        ft:gpt-4o-mini:org::id ft:o4-mini-2025-04-16:acme:claude:x1""",
+    "xai": "grok-4.3 grok-code-fast-1",
+    "mistral": """mistral-large-latest mistral-embed codestral-2508 ministral-8b-latest magistral-medium-latest
+        devstral-2512 pixtral-large-latest voxtral-small-latest open-mistral-nemo open-mixtral-8x22b
+        ft:open-mistral-7b:587a6b29:20240514:7e773925 ft:mistral-small-latest:a:b:c""",
+    "cohere": "command command-a-03-2025 command-r7b-12-2024 embed-v4.0 c4ai-aya-expanse-32b",
+    "perplexity": "sonar sonar-reasoning-pro",
+    "deepseek-official": "deepseek-chat",
+    "bedrock-converse": """us.anthropic.claude-sonnet-5 anthropic.claude-3-5-haiku-20241022-v1:0 deepseek.r1-v1:0
+        global.amazon.nova-2-lite-v1:0 eu.mistral.pixtral-large-2502-v1:0 us-gov.openai.gpt-oss-120b-1:0
+        amazon.nova-pro-v1:0 meta.llama3-3-70b-instruct-v1:0 mistral.mistral-7b-instruct-v0:2 minimax.minimax-m2
+        arn:aws:bedrock:eu-west-1:123456789012:application-inference-profile/a1b2
+        arn:aws-us-gov:bedrock:us-gov-west-1:123456789012:provisioned-model/a1b2""",
+}
+
+
+@pytest.mark.parametrize("provider", IDS)
+def test_an_id_alone_picks_its_provider_and_is_sent_whole(provider):
+    ids = IDS[provider].split()
+    assert [routed(model) for model in ids] == [(provider, model) for model in ids]
+
+
+@pytest.mark.parametrize(
+    "model",
+    ["codestral:22b", "command-r:35b", "mistral-community/pixtral-12b", "olmo-3", "o3de", "sonarqube", "ft:x:a:b"],
+)
+def test_an_id_that_only_resembles_a_makers_has_no_route(model):
+    with pytest.raises(mmsp.RoutingError):
+        route(model, None)
+
+
+def test_a_misspelt_provider_is_not_taken_for_an_id():
+    with pytest.raises(mmsp.RoutingError, match="did you mean `mistral`"):
+        route("mistral-ai:mistral-large-latest", None)
+
+
+def test_the_variable_comes_before_a_pattern(monkeypatch):
+    monkeypatch.setenv("CLIENT_TYPE", "ollama")
+    assert routed("mistral-nemo") == ("ollama", "mistral-nemo")
+
+
+def test_every_route_leads_to_a_mapping():
+    assert catalog.routed_names() <= set(catalog.names())
+
+
+def test_an_arn_is_one_segment_of_the_path(server):
+    server.reply(Reply({"message": "seen"}, 400))
+    arn = "arn:aws:bedrock:eu-west-1:1:application-inference-profile/a1"
+    with pytest.raises(mmsp.UpstreamError, match="seen"):
+        mmsp.stream(arn, "Hi", api_key="k", base_url=server.url).collect()
+    assert [unquote(part) for part in server.requests[0].path.split("/")] == ["", "model", arn, "converse-stream"]
 
 
 @pytest.mark.parametrize(

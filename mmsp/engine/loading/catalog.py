@@ -4,6 +4,7 @@ The working directory is never searched, since a mapping says where a key goes.
 """
 
 import os
+import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -47,6 +48,16 @@ def aliases() -> dict[str, str]:
 
 
 def name_for_model(model: str) -> str | None:
+    """The client type that this id picks, by a prefix or else by a pattern."""
+    matching = (
+        name
+        for name, patterns in _routes()["patterns"].items()
+        if any(re.fullmatch(pattern, model, re.IGNORECASE) for pattern in patterns)
+    )
+    return name_for_prefix(model) or next(matching, None)
+
+
+def name_for_prefix(model: str) -> str | None:
     """The client type that the start of this id picks."""
     model = model.lower()
     return next((name for prefix, name in _routes()["prefixes"].items() if model.startswith(prefix)), None)
@@ -55,6 +66,11 @@ def name_for_model(model: str) -> str | None:
 def prefixes() -> list[str]:
     """The starts of the ids that need no provider's name."""
     return list(_routes()["prefixes"])
+
+
+def routed_names() -> set[str]:
+    """The client types that an id alone can pick."""
+    return {*_routes()["prefixes"].values(), *_routes()["patterns"]}
 
 
 def formats() -> dict[str, dict[str, Any]]:
