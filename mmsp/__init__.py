@@ -34,6 +34,7 @@ from mmsp.errors import (
     UnsupportedParameterError,
     UpstreamError,
 )
+from mmsp.info import ModelInfo, model_info
 from mmsp.protocol.forms import normalize_legacy_messages
 from mmsp.streaming import Stream, list_models, stream
 from mmsp.types import PromptCaching, ThinkingLevel
@@ -57,6 +58,7 @@ __all__ = [
     "MMSPError",
     "Mapping",
     "MappingError",
+    "ModelInfo",
     "ModelNotFoundError",
     "OutputSchemaError",
     "OverloadedError",
@@ -78,6 +80,7 @@ __all__ = [
     "history",
     "list_models",
     "load_mapping",
+    "model_info",
     "normalize_legacy_messages",
     "stream",
 ]

@@ -15,6 +15,7 @@ LAYERS = [
     "protocol",
     "engine",
     "history",
+    "info",
     "transport",
     "streaming",
     "client",

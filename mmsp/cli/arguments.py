@@ -25,6 +25,24 @@ def endpoint(options: argparse.Namespace) -> Any:
     return {"base_url": options.base_url, "api_key": os.environ[options.api_key_env] if options.api_key_env else None}
 
 
+def add_like(parser: argparse.ArgumentParser) -> None:
+    """Add the flag that names the model behind an id."""
+    parser.add_argument("--like", metavar="MODEL", help="the model behind an id that does not name it")
+
+
+def add_fitting(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that say how a request is fitted to its model."""
+    add_like(parser)
+    parser.add_argument(
+        "--drop-unsupported", action="store_true", help="leave out a tuning setting that the model would refuse"
+    )
+
+
+def fitting(options: argparse.Namespace) -> Any:
+    """Those flags, as keyword arguments of `mmsp.stream`."""
+    return {"like": options.like, "drop_unsupported": options.drop_unsupported}
+
+
 def add_config(parser: argparse.ArgumentParser) -> None:
     """Add the flags that make a config."""
     group = parser.add_argument_group("config")

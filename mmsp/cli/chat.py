@@ -12,7 +12,7 @@ import mmsp
 from mmsp.cli import arguments
 from mmsp.cli.terminal import Commands, Terminal, UsageError, command, explain
 from mmsp.engine.loading import catalog
-from mmsp.engine.routing import route
+from mmsp.engine.routing import route, routed_by_id
 from mmsp.history import storage, transcript, without_signatures
 from mmsp.protocol.forms import as_json, with_items
 from mmsp.transport.connection import Connection
@@ -25,11 +25,12 @@ def add_commands(commands: Commands) -> None:
     """Add `mmsp chat`."""
     parser = command(commands, "chat", chat)
     parser.add_argument("prompt", nargs="?", metavar="PROMPT", help="text from a pipe is added after it")
-    parser.add_argument("-m", "--model", required=True, help="an id with a known prefix, or PROVIDER:ID")
+    parser.add_argument("-m", "--model", required=True, help="an id that shows its provider, or PROVIDER:ID")
     parser.add_argument(
         "--client-type", metavar="MAPPING", help="a provider's name or a mapping file; the id is then not split"
     )
     arguments.add_endpoint(parser)
+    arguments.add_fitting(parser)
     parser.add_argument(
         "--history", type=Path, metavar="FILE", help="resume this conversation, and save each turn to it"
     )
@@ -75,7 +76,9 @@ class _Conversation:
         self._terminal, self._as_events, self._file = terminal, options.events, options.history
         self._model, self._config = options.model, arguments.config(options)
         self._where: Any = arguments.endpoint(options) | {"client_type": options.client_type}
-        self._client = Connection(self._model, self._where).client  # a missing key is said before anything is typed
+        self._fitting = arguments.fitting(options)
+        # A missing key is said before anything is typed.
+        self._connection = Connection(self._model, self._where | self._fitting)
         self._messages: list[UniMessage] = []
         self._foreign = 0  # how many messages come from another model; the file keeps their signatures
         if self._file and self._file.exists() and self._file.stat().st_size:
@@ -100,7 +103,7 @@ class _Conversation:
 
     def _answer(self, question: UniMessage) -> UniMessage:
         messages = [*without_signatures(self._messages, self._foreign), question]
-        with mmsp.stream(self._model, messages, self._config, **self._where) as stream:
+        with mmsp.stream(self._model, messages, self._config, **self._where, **self._fitting) as stream:
             if not self._as_events:
                 return show_answer(stream, self._terminal)
             for event in stream:
@@ -134,16 +137,32 @@ class _Conversation:
             return None if isinstance(error, EOFError) else ""
 
     def _change_model(self, model: str) -> None:
-        # A base URL and a key stay with their provider, and an id that names no provider stays there too.
+        where, fitting = self._where_for(model), self._fitting
+        if model != self._model:
+            fitting = fitting | {"like": None}  # it described the model before
+        self._connection = Connection(model, where | fitting)
+        if model != self._model:
+            self._foreign = len(self._messages)
+        self._model, self._where, self._fitting = model, where, fitting
+        self._terminal.aside(f"Now talking to {model} on {self._connection.client}.")
+
+    def _where_for(self, model: str) -> Any:
+        """A base URL and a key stay with their provider, and an id that names no provider stays there too."""
+        client = self._connection.client
+        here = self._where | {"client_type": self._where.get("client_type") or client}
         try:
-            same_provider = route(model, None)[0].name == self._client
-            where: Any = self._where | {"client_type": None} if same_provider else {}
+            provider = route(model, None)[0].name
         except mmsp.RoutingError:
             if get_close_matches(model.partition(":")[0], catalog.names(), cutoff=0.85):  # a provider was meant
                 raise
-            where = self._where | {"client_type": self._where.get("client_type") or self._client}
-        self._client = Connection(model, where).client
-        if model != self._model:
-            self._foreign = len(self._messages)
-        self._model, self._where = model, where
-        self._terminal.aside(f"Now talking to {model} on {self._client}.")
+            return here
+        if provider == client:
+            return self._where | {"client_type": None}
+        is_guess = routed_by_id(model, None) and not catalog.name_for_prefix(model)
+        return here if is_guess and self._serves_any_maker() else {}
+
+    def _serves_any_maker(self) -> bool:
+        """Whether this is a gateway or a host of open models, which may well have another maker's id."""
+        target = self._connection.target
+        is_elsewhere = target.base_url != target.plan.endpoint.default_url()
+        return is_elsewhere or self._connection.client not in catalog.routed_names()

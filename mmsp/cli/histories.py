@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from mmsp import errors, history
+from mmsp.cli import arguments
 from mmsp.cli.inputs import Reader, files_under
 from mmsp.cli.terminal import Commands, Terminal, UsageError, command, explain
 from mmsp.engine.loading.facts import ModelTable
 from mmsp.engine.loading.file_format import MappingFile
 from mmsp.engine.mapping import load_mapping
-from mmsp.engine.routing import route
 from mmsp.errors import Problem
 from mmsp.history import transcript
 from mmsp.history.conversion import config_of
@@ -21,6 +21,7 @@ from mmsp.history.files import LINE_SUFFIXES, Document, conversations, replacing
 from mmsp.history.migration import Migration
 from mmsp.history.storage import messages_in
 from mmsp.history.validation import Report, combine, in_document, judge_document, messages_of
+from mmsp.info import model_info
 from mmsp.protocol.schemas import PUBLISHED, schema_for
 
 SCHEMAS = PUBLISHED | {"mapping": MappingFile, "models": ModelTable}
@@ -39,6 +40,7 @@ def add_commands(commands: Commands) -> None:
         help="also say whether this model takes it, and what would be left out or rewritten",
     )
     parser.add_argument("--client-type", metavar="MAPPING", help="with --for: a provider's name or a mapping file")
+    arguments.add_fitting(parser)
 
     parser = command(commands, "migrate", migrate)
     parser.add_argument("file", metavar="FILE", help="a history, or -")
@@ -68,8 +70,8 @@ def _line(name: str, problem: Problem) -> str:
 def validate(options: argparse.Namespace, terminal: Terminal) -> int:
     """Check stored histories. Exits with 0 if all are valid or legacy, 1 if not, and 2 if a path cannot be read."""
     if options.model:
-        try:
-            route(options.model, options.client_type)
+        try:  # a mistake in these flags is no fault of any file
+            model_info(options.model, client_type=options.client_type, like=options.like)
         except errors.RoutingError as error:
             raise UsageError(str(error)) from None
     names = list(files_under(options.paths, (".json", *LINE_SUFFIXES)))
@@ -125,7 +127,8 @@ def _report_for(options: argparse.Namespace, document: Document, report: Report,
         return document.locate(in_document(document.value, problems))
 
     try:
-        changes += located(history.changes_for(options.model, messages, config, client_type=options.client_type))
+        keywords = arguments.fitting(options) | {"client_type": options.client_type}
+        changes += located(history.changes_for(options.model, messages, config, **keywords))
     except errors.MappingError:
         raise
     except errors.MMSPError as error:

@@ -1,6 +1,7 @@
-"""`mmsp providers` and `mmsp models`."""
+"""`mmsp providers`, `mmsp models` and `mmsp info`."""
 
 import argparse
+from dataclasses import asdict
 
 import mmsp
 from mmsp.cli import arguments
@@ -9,11 +10,18 @@ from mmsp.engine.loading import catalog
 
 
 def add_commands(commands: Commands) -> None:
-    """Add the commands that list providers and models."""
+    """Add the commands that describe providers and models."""
     command(commands, "providers", providers)
     parser = command(commands, "models", models)
     parser.add_argument("mapping", metavar="NAME", help="a provider's name or a mapping file")
     arguments.add_endpoint(parser)
+
+    parser = command(commands, "info", info)
+    parser.add_argument("model", metavar="MODEL", help="an id that shows its provider, or PROVIDER:ID")
+    parser.add_argument("--client-type", metavar="MAPPING", help="a provider's name or a mapping file")
+    parser.add_argument("--base-url", metavar="URL", help="in place of the provider's own")
+    arguments.add_like(parser)
+    parser.add_argument("--json", action="store_true", help="print one JSON object, with null for what is unknown")
 
 
 def providers(options: argparse.Namespace, terminal: Terminal) -> None:
@@ -41,3 +49,31 @@ def models(options: argparse.Namespace, terminal: Terminal) -> None:
         terminal.result(model)
     if not ids:
         terminal.aside("The list is empty, or the mapping's `listing.ids` finds nothing in it.")
+
+
+def info(options: argparse.Namespace, terminal: Terminal) -> None:
+    """Show what a model takes and refuses. It needs no key, and makes no request."""
+    found = mmsp.model_info(
+        options.model, client_type=options.client_type, like=options.like, base_url=options.base_url
+    )
+    facts = asdict(found)
+    if options.json:
+        terminal.json(facts, indent=2)
+        return
+    del facts["refuses"]
+    for name, value in facts.items():
+        terminal.result(f"{name:<12}{_in_words(value)}")
+    terminal.result("refuses" if found.refuses else "refuses     nothing that is known")
+    for what, reason in found.refuses.items():
+        terminal.result(f"  {what}: {reason}")
+
+
+def _in_words(fact: object) -> str:
+    match fact:
+        case None:
+            return "unknown"
+        case int():
+            return f"{fact:,} tokens"
+        case tuple():
+            return ", ".join(fact) or "nothing to choose from"
+    return str(fact)

@@ -44,7 +44,7 @@ def explain(error: Exception) -> str:
             .replace("pass api_key", "name another variable with --api-key-env")
             .replace("base_url", "--base-url")
         )
-    return str(error)
+    return str(error).replace("drop_unsupported=True", "--drop-unsupported")
 
 
 class Terminal:
