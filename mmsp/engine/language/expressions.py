@@ -20,6 +20,11 @@ def truthy(value: Any) -> bool:
     return bool(value) or (value == 0 and value is not False)
 
 
+def equal(first: Any, second: Any) -> bool:
+    """As in JMESPath, where true is not 1."""
+    return bool(first == second) and isinstance(first, bool) == isinstance(second, bool)
+
+
 def compile_node(node: Node, functions: dict[str, Callable[..., Any]] = FUNCTIONS) -> Evaluate:
     """A function of the current value. `functions` may be called beside JMESPath's own."""
     if (steps := path_steps(node)) is not None:
@@ -30,7 +35,12 @@ def compile_node(node: Node, functions: dict[str, Callable[..., Any]] = FUNCTION
     if kind == "slice":
         cut = slice(*node["children"])
         return lambda current: current[cut] if isinstance(current, list) else None
-    children = [compile_node(child, functions) for child in node["children"]]
+    return combine(node, [compile_node(child, functions) for child in node["children"]], functions)
+
+
+def combine(node: Node, children: list[Evaluate], functions: dict[str, Callable[..., Any]]) -> Evaluate:
+    """A node's function, made from the functions of its children."""
+    kind = node["type"]
     if kind == "function_expression":
         return _call(node["value"], children, functions)
     if kind == "comparator":
@@ -192,9 +202,8 @@ _COMBINATORS: dict[str, Callable[..., Evaluate]] = {
 
 
 def _comparison(name: str, left: Evaluate, right: Evaluate) -> Evaluate:
-    def equal(current: Any) -> bool:
-        first, second = left(current), right(current)
-        return bool(first == second) and isinstance(first, bool) == isinstance(second, bool)
+    def same(current: Any) -> bool:
+        return equal(left(current), right(current))
 
     def ordered(current: Any) -> bool | None:
         first, second = left(current), right(current)
@@ -202,7 +211,7 @@ def _comparison(name: str, left: Evaluate, right: Evaluate) -> Evaluate:
         both_text = isinstance(first, str) and isinstance(second, str)
         return bool(_ORDER[name](first, second)) if both_numbers or both_text else None
 
-    return {"eq": equal, "ne": lambda current: not equal(current)}.get(name, ordered)
+    return {"eq": same, "ne": lambda current: not equal(left(current), right(current))}.get(name, ordered)
 
 
 def _call(name: str, arguments: list[Evaluate], functions: dict[str, Callable[..., Any]]) -> Evaluate:

@@ -99,11 +99,17 @@ class Compiler:
         tree = parse(source, mark)
         shape = Linter(self.roots, mark, is_condition, self._hidden).follow(tree, self.roots)
         self.reads.add(tree)
-        evaluate = compile_node(tree, functions_of(mark.language))
+        evaluate = self._build_expression(tree, functions_of(mark.language))
         if "(" in source:  # only a function can fail
             evaluate = _located(evaluate, source, mark)
         watch = self.definitions.watch
         return watch(evaluate, tree, mark) if watch else evaluate, shape, tree
+
+    def _build_expression(self, tree: Node, functions: dict[str, Callable[..., Any]]) -> Evaluate:
+        return compile_node(tree, functions)
+
+    def _build_match(self, subject: Evaluate, cases: dict[str | None, Template], otherwise: Template) -> Template:
+        return builders.match(subject, cases, otherwise)
 
     def _operand(self, node: Any, mark: Mark, is_condition: bool = False) -> tuple[Evaluate, Shape]:
         """What an operator looks at is always an expression, so its `$` is optional."""
@@ -209,7 +215,7 @@ class Compiler:
                 cases[_unescaped(case)] = template = self.template(value)
                 if isinstance(number := from_json(case), float):  # the case 1.0 takes the number 1
                     cases.setdefault(as_text(number), template)
-        return builders.match(subject, cases, self.template(node.get("$else")))
+        return self._build_match(subject, cases, self.template(node.get("$else")))
 
     def _each(self, node: dict[str, Any], mark: Mark) -> Template:
         if not isinstance(node["$each"], dict) or len(node["$each"]) != 1:

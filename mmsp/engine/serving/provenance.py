@@ -1,0 +1,122 @@
+"""Values that are *tagged* with their *origins*: the places in a request body that they were made from.
+
+Objects are still dicts, lists are lists and null is None, so paths, projections and templates handle them as usual.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from mmsp.engine.language.expressions import truthy
+from mmsp.protocol.jsontext import Path
+
+Origins = frozenset[Path]
+
+
+@dataclass
+class Ledger:
+    """What templates did with the places of a body."""
+
+    read: set[Path] = field(default_factory=set)
+    """Looked up by key."""
+    recognised: set[Path] = field(default_factory=set)
+    """Told exactly by a test."""
+    carried: set[Path] = field(default_factory=set)
+    """An origin of something in the result."""
+
+    def add(self, other: "Ledger") -> None:
+        """Take in what one more template did."""
+        self.read |= other.read
+        self.recognised |= other.recognised
+        self.carried |= other.carried
+
+
+_ledger: ContextVar[Ledger] = ContextVar("ledger")
+
+
+@contextmanager
+def new_ledger() -> Iterator[Ledger]:
+    """Collect what the templates that run inside the block read and recognise."""
+    token = _ledger.set(ledger := Ledger())
+    try:
+        yield ledger
+    finally:
+        _ledger.reset(token)
+
+
+@dataclass(slots=True)
+class Scalar:
+    """A text, number or boolean, with its origins."""
+
+    value: Any
+    origins: Origins
+
+    def __bool__(self) -> bool:
+        return truthy(self.value)
+
+
+class Object(dict[str, Any]):
+    """An object with its origins."""
+
+    def __init__(self, members: dict[str, Any], origins: Origins) -> None:
+        super().__init__(members)
+        self.origins = origins
+
+
+class BodyObject(Object):
+    """An object of the body itself, which records the keys that are looked up in it."""
+
+    def __init__(self, members: dict[str, Any], place: Path, snake_case: bool) -> None:
+        super().__init__(members, frozenset([place]))
+        self.place, self._snake_case = place, snake_case
+
+    def get(self, key: str, default: Any = None) -> Any:
+        """The member under this key or, if the wire allows that, under its snake_case form."""
+        if self._snake_case and isinstance(key, str) and key not in self:
+            key = re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), key)
+        _ledger.get().read.add((*self.place, key))
+        return super().get(key, default)
+
+
+def tag(value: Any, place: Path, snake_case: bool) -> Any:
+    """A part of the body, in which each value has its own place as its origin."""
+    if isinstance(value, dict):
+        members = {key: tag(member, (*place, key), snake_case) for key, member in value.items()}
+        return BodyObject(members, place, snake_case)
+    if isinstance(value, list):
+        return [tag(member, (*place, index), snake_case) for index, member in enumerate(value)]
+    return None if value is None else Scalar(value, frozenset([place]))
+
+
+def derived(value: Any, origins: Origins) -> Any:
+    """A function's result, in which each value that is not tagged yet has these origins."""
+    if value is None or not origins or isinstance(value, Scalar | Object):
+        return value
+    if isinstance(value, dict):
+        return Object({key: derived(member, origins) for key, member in value.items()}, origins)
+    return [derived(member, origins) for member in value] if isinstance(value, list) else Scalar(value, origins)
+
+
+def untagged(value: Any) -> Any:
+    """The value as plain JSON."""
+    if isinstance(value, dict):
+        return {key: untagged(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return [untagged(member) for member in value]
+    return value.value if isinstance(value, Scalar) else value
+
+
+def origins_of(value: Any) -> Origins:
+    """The origins of a value and of all inside it. An object's place stands for its members' places."""
+    if isinstance(value, Scalar | Object):
+        return value.origins
+    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return frozenset().union(*map(origins_of, members))
+
+
+def recognise(value: Any) -> None:
+    """Record that a test has told exactly what this value is."""
+    _ledger.get().recognised |= origins_of(value)
