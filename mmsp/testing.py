@@ -121,6 +121,8 @@ def _private_variables(target: Target) -> dict[str, str]:
 
 
 class _Replay(Call):
+    """A call whose answer comes from a recording."""
+
     def __init__(self, recording: dict[str, Any], body: bytes, client_type: ClientType) -> None:
         connection = Connection(
             recording["model"], {"client_type": client_type, "api_key": "unused", "base_url": "http://unused.invalid"}

@@ -28,6 +28,7 @@ from mmsp.types import UniMessage
 
 
 def add_commands(commands: Commands) -> None:
+    """Add `mmsp mapping` and its subcommands."""
     about = "Write, check and test mappings"
     tools = commands.add_parser("mapping", help=about, description=about + ".").add_subparsers(
         metavar="TOOL", required=True
