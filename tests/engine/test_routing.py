@@ -1,3 +1,4 @@
+import re
 import sys
 from urllib.parse import unquote
 
@@ -7,6 +8,7 @@ import mmsp
 from mmsp.engine.loading import catalog
 from mmsp.engine.routing import route
 from tests.support.builders import chat_answer
+from tests.support.pages import ROOT
 from tests.support.server import Reply
 
 
@@ -66,6 +68,13 @@ def test_a_misspelt_provider_is_not_taken_for_an_id():
 def test_the_variable_comes_before_a_pattern(monkeypatch):
     monkeypatch.setenv("CLIENT_TYPE", "ollama")
     assert routed("mistral-nemo") == ("ollama", "mistral-nemo")
+
+
+def test_the_manuals_table_is_true():
+    section = (ROOT / "docs/models.md").read_text("utf-8").partition("| Go to |")[2].partition("\n\n")[0]
+    rows = [re.findall("`(.+?)`", line) for line in section.splitlines()[2:]]
+    assert {provider for *_, provider in rows} == catalog.routed_names()
+    assert [model for *ids, provider in rows for model in ids if routed(model) != (provider, model)] == []
 
 
 def test_every_route_leads_to_a_mapping():
