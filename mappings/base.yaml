@@ -10,6 +10,9 @@ config:
   parallel_tool_calls: {$when: "!value", $refuse: this provider cannot be held to one call}
   output_schema: {$refuse: this provider has no structured output}
 
+prepare:
+  image_urls: "[A-Za-z][A-Za-z0-9+.-]+:"  # any scheme; a path has none, and a drive has one letter
+
 stream:
   end_marker: "[DONE]"
   error: $event.error
@@ -20,13 +23,24 @@ errors:
   type: $error.type || error.status
   code: $error.code
   request_id: $headers."x-request-id" || headers."request-id" || body.request_id
-  retry_after: $headers."retry-after"
+  retry_after: $not_null(times(to_number(headers."retry-after-ms"), `0.001`), headers."retry-after")
+  should_retry:
+    $cases:
+      # An empty balance. The word "quota" alone does not show one: a limit for each minute is called that too.
+      - $when: >-
+          matches(text, 'insufficient.(quota|balance|credits)|exceeded_current_quota|credit balance|out of (credits|funds)|billing.(hard.limit|not.active)|^1113\b|余额不足')
+        $then: false
+      # One request that is larger than all that a minute allows.
+      - {$when: "matches(text, 'request too large for.{0,200}per min')", $then: false}
+      - {$match: headers."x-should-retry", "true": true, "false": false}
   kinds:
     rate_limit: status == `429` || matches(text, 'rate.?limit|too many requests|resource.?exhausted|throttling')
     context_length: >-
-      matches(text, 'context.(length|window|size|limit)|(prompt|input) is too long|exceeds the maximum number of tokens|too many (input )?tokens|maximum prompt length|too large for model|model token limit|reduce the length of the messages|prompt token count of \d+ exceeds|input tokens exceed')
+      matches(text, 'context.(length|window|size|limit|overflow)|(prompt|input)( is)? too (long|large)|too many (input )?tokens|too large for model|model token limit|reduce the length of the messages')
+      || matches(text, '(exceeds|more than)( the)? max(imum)? (number of (input )?tokens|tokens allowed)|maximum (prompt|(allowed )?input) length|range of input length|prompt exceeds max')
+      || matches(text, 'prompt token count of \d+ exceeds|input tokens exceed|input token count.{0,40}exceeds|tokens \+ .max_new_tokens. must be|current length is \d+ while limit|上下文长度|超过最大长度')
     model_not_found: >-
-      matches(text, 'model.?not.?found|(invalid|unknown).model|no such model|model identifier is invalid|not a valid model|not_found_error model:|\bmodels?\b.{0,150}(not found|not exist)')
+      matches(text, '(model|deployment).?not.?found|(invalid|unknown).model|no such model|model identifier is invalid|not a valid model|not_found_error model:|\bmodels?\b.{0,150}(not found|not exist)')
     authentication: >-
       status == `401` || status == `403` || matches(text, 'authentication_error|invalid.api.key|api key not valid|incorrect api key')
     overloaded: status == `503` || status == `529` || matches(text, 'overloaded|service.?unavailable')
@@ -53,6 +67,11 @@ define:
         parameters: {$use: parameters_or_empty, tool: $tool}
         strict: {$use: strict_tool, tool: $tool}
   strict_tool: {$params: [tool], $when: tool.strict, $then: true}
+
+  stops_with_words:  # some models refuse a stop sequence that is only white space
+    $cases:
+      - {$when: "facts.family == 'claude' && value[?!matches(@, '[^ \\t\\r\\n]')]", $refuse: each must hold more than white space}
+      - $value
 
   # For `items.inline_data`, on a wire that defines `image` and takes media from the user alone.
   user_media:
@@ -84,7 +103,7 @@ define:
   read_arguments:
     $params: [arguments]
     $cases:
-      - {$when: arguments == `null` || arguments == '', $then: {}}
+      - {$when: arguments == `null` || arguments == '' || arguments == 'null', $then: {}}
       - {$when: type(arguments) == 'string', $then: $from_json(arguments)}
       - $arguments
   read_file:

@@ -1,6 +1,7 @@
 # Anthropic.
 language: 2
 extends: ant-messages
+include: [claude-rules]
 
 request:
   headers: {authorization: null}
@@ -13,7 +14,7 @@ config:
   prompt_caching: {cache_control: {$use: cache_mark}}  # at the top, it marks the last message
 
 prepare:
-  call_ids: {pattern: "[A-Za-z0-9_-]{1,64}", unique: true}
+  image_urls: (https?|HTTPS?)://
 
 define:
   unsigned_thinking: null  # a 400

@@ -1,7 +1,7 @@
 # Azure OpenAI, on its Chat endpoint. The model is the deployment's name.
 language: 2
 extends: openai-chat
-include: [azure, no-gateway-blocks]
+include: [azure, gpt-rules, no-gateway-blocks]
 
 endpoint:
   base_url: $env.AZURE_OPENAI_ENDPOINT

@@ -15,6 +15,7 @@ config:
   tools: {tools: {$use: tools_to_offer}}  # `allowed_tools` is OpenAI's own
 
 define:
+  content: {$if: message.role == 'assistant', $then: "$joined(parts[].text)", $else: $parts}  # some refuse a list there
   thinking: {reasoning_effort: $level}  # a host may say it otherwise
   one_of_several_tools: required
   pdf: {$refuse: PDFs are not taken}

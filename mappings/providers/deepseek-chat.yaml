@@ -18,11 +18,15 @@ config:
   fast_mode: {$refuse: there is no fast tier}
   output_schema: {$refuse: this endpoint has a JSON mode but takes no schema}
 
+prepare:
+  call_ids: {unique: true}
+  tool_names: {enforced: true}
+
 message:
   - $results
   - $when: parts || calls
     role: $message.role
-    content: $parts
+    content: {$use: content}
     tool_calls: $calls
     reasoning_content: {$when: calls || joined(thoughts), $then: $joined(thoughts) || ''}  # a tool turn without it is a 400
 

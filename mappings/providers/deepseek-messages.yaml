@@ -14,6 +14,8 @@ config:
   fast_mode: {$refuse: there is no fast tier}
   output_schema: {$refuse: this endpoint takes no schema}
 
+prepare: {call_ids: {unique: true}}
+
 define:
   thinking: {$params: [effort], thinking: {type: enabled}, output_config: {effort: $effort}}
   pdf: {$refuse: PDFs are not taken}

@@ -18,7 +18,7 @@ config:
   tool_choice: {$use: never_forced}
   fast_mode: {$refuse: there is no fast tier}
 
-prepare: {call_ids: {pattern: null}}
+prepare: {call_ids: {pattern: null, unique: true}, tool_names: {enforced: true}}
 
 # Text between two calls is a 400.
 message: ["$entries[?type != 'function_call']", "$entries[?type == 'function_call']"]

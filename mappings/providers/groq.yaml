@@ -1,6 +1,7 @@
 # Groq.
 language: 2
 extends: compatible-chat
+include: [think-tags]
 
 endpoint:
   base_url: https://api.groq.com/openai/v1

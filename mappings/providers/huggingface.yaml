@@ -1,6 +1,7 @@
 # Hugging Face's router. An id may end in `:<host>` to choose who serves it.
 language: 2
 extends: compatible-chat
+include: [think-tags]
 
 endpoint:
   base_url: https://router.huggingface.co/v1

@@ -1,6 +1,7 @@
 # llama.cpp's server, and llamafile.
 language: 2
 extends: openai-chat
+include: [alternating-roles]  # it runs the model's own chat template, which may be strict
 
 endpoint:
   base_url: http://127.0.0.1:8080/v1

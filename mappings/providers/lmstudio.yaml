@@ -1,6 +1,7 @@
 # LM Studio's server.
 language: 2
 extends: compatible-chat
+include: [alternating-roles]  # it runs the model's own chat template, which may be strict
 
 endpoint:
   base_url: http://127.0.0.1:1234/v1

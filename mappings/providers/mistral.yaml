@@ -9,7 +9,12 @@ endpoint:
   api_key_env: MISTRAL_API_KEY
 
 request:
-  body: {stream_options: null}
+  body:
+    stream_options: null
+    messages:  # a last assistant message is a 400 unless it is marked as one to continue
+      $if: messages[-1].role == 'assistant'
+      $then: ["$messages[:-1]", "$merge(messages[-1], {prefix: `true`})"]
+      $else: $messages
 
 models: {assume: {thinking: never}}
 
@@ -20,16 +25,15 @@ config:
 
 prepare:
   call_ids: {pattern: "[A-Za-z0-9]{9}"}
+  tool_names: {enforced: true}
+  images_beside_results: true
+  after_results: OK  # a user message cannot follow a tool's
 
 items:
   thinking: {$when: item.thinking, type: thinking, thinking: [{type: text, text: $item.thinking}]}
 
 message:
   - $results
-  # A user message cannot follow a tool's.
-  - $when: parts && message.role == 'user' && (results || previous.role == 'tool')
-    role: assistant
-    content: [{type: text, text: OK}]
   - {$when: parts || calls, role: $message.role, content: $parts, tool_calls: $calls}
 
 define:
@@ -41,12 +45,6 @@ define:
 stream:
   rules:
     reasoning: {thinking: $delta.reasoning_content || delta.reasoning}
-    content:
-      $if: type(delta.content) == 'array'
-      $then:
-        $each: {part: delta.content}
-        $do: {$match: part.type, text: {text: $part.text}, thinking: {thinking: "$joined(part.thinking[].text)"}}
-      $else: {text: $delta.content}
 
 variants:
   gpt: null  # its rule for call ids would replace the one above

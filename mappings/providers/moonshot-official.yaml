@@ -19,7 +19,21 @@ config:
     enhance: {prompt_cache_options: {mode: implicit, ttl: 1h}}
     disable: {$refuse: the cache cannot be turned off}
 
-prepare: {download_images: true}
+prepare:
+  download_images: true
+  schemas: {tools: {untyped_refs: true}, output: {untyped_refs: true}}
+
+message:
+  - $results
+  - $when: parts || calls
+    role: $message.role
+    content: $parts
+    tool_calls: $calls
+    reasoning_content:
+      $cases:
+        - {$when: "joined(thoughts) && contains(fields, 'reasoning_content')", $then: $joined(thoughts)}
+        - {$when: calls && thinks, $then: $joined(thoughts) || ' '}  # a tool turn without it is a 400
+    reasoning: {$when: seen.fields, $use: thinking_in, field: reasoning}
 
 define:
   pdf: {$refuse: PDFs are not taken}

@@ -1,12 +1,16 @@
 # OpenAI.
 language: 2
 extends: openai-responses
+include: [gpt-rules]
 
 request:
   body: {include: {$use: ciphertext}}
 
 config:
   thinking_summary: {$when: value, reasoning: {summary: auto}}
+
+prepare:
+  image_urls: (https?|HTTPS?)://
 
 define:
   reasoning:  # thinking without OpenAI's own ciphertext is a 400

@@ -9,10 +9,20 @@ endpoint:
   api_key_env: OPENROUTER_API_KEY
 
 config:
-  system_prompt:
-    $let: {mark: {$use: cache_mark}}
-    messages: [{role: system, content: {$if: mark, $then: [{type: text, text: $value, cache_control: $mark}], $else: $value}}]
   max_tokens: {max_tokens: $value}
   thinking_level: {reasoning: {effort: {$use: effort}}}
 
-define: {effort: $level}
+define:
+  effort: $level
+  call_signature: {$when: facts.signs_calls && item.fidelity.signature, google: {thought_signature: $item.fidelity.signature}}
+  turn_details:  # Gemini checks for one signature on each tool turn, under its first call's id
+    - $details
+    - $let: {signature: "$message.content_items[?type == 'tool_call.done'] | [0].fidelity.signature"}
+      $when: >-
+        calls && facts.signs_calls && facts.thinking == 'effort'
+        && !(message.content_items[?fidelity.format == 'google-gemini-v1' || fidelity.reasoning_details])
+      type: reasoning.encrypted
+      data: $not_null(signature, 'skip_thought_signature_validator')
+      format: google-gemini-v1
+      id: $calls[0].id
+      index: 0

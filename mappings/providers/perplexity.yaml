@@ -1,6 +1,7 @@
 # Perplexity's Sonar models. Their citations have no place in the protocol and are dropped.
 language: 2
 extends: compatible-chat
+include: [alternating-roles, think-tags]
 
 endpoint:
   base_url: https://api.perplexity.ai

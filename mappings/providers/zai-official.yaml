@@ -22,6 +22,8 @@ config:
   fast_mode: {$refuse: there is no fast tier}
   output_schema: {$refuse: Z.AI has a JSON mode but takes no schema}
 
+prepare: {image_urls: null}  # it takes bare base64 too
+
 define:
   pdf: {$refuse: PDFs are not taken}
   audio: {$refuse: audio is not taken}

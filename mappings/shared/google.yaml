@@ -3,6 +3,12 @@ language: 2
 
 models: {assume: {levels: [minimal, low, medium, high]}}
 
+prepare:
+  correct_media_types: true
+  user_first: (The conversation begins.)
+  tool_names: {pattern: "[A-Za-z_][A-Za-z0-9_.:-]{0,127}", enforced: true}
+  schemas: {tools: {object_root: true}}
+
 errors:
   retry_after: $headers."retry-after" || (error.details[].retryDelay | [0])
 
@@ -10,3 +16,8 @@ listing:
   path: /v1/models
   ids: {$each: {name: "body.models[].name"}, $do: "$capture(name, '([^/]*)$')"}
   next: {$when: body.nextPageToken, pageToken: $body.nextPageToken}
+
+variants:
+  images_beside_results:
+    has: {images_in_results: false}
+    prepare: {images_beside_results: true}

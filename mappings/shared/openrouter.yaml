@@ -14,3 +14,4 @@ variants:
     has: {cache: marks}
     config:
       prompt_caching: {cache_control: {$use: cache_mark}}  # at the top, it marks the last message
+    define: {content: $parts}

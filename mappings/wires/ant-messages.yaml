@@ -1,6 +1,6 @@
 # Anthropic Messages, as any compatible server speaks it.
 language: 2
-include: [adaptive-thinking, cache-mark]
+include: [model-rules, adaptive-thinking, cache-mark]
 
 endpoint:
   base_url: https://api.anthropic.com
@@ -28,7 +28,7 @@ config:
   max_tokens: {max_tokens: $value}
   temperature: {temperature: $value}
   top_p: {top_p: $value}
-  stop: {stop_sequences: $value}
+  stop: {stop_sequences: {$use: stops_with_words}}
   thinking_level: {$match: value, none: {$use: no_thinking}, $else: {$use: thinking, effort: $level}}
   thinking_summary: {$use: thinking_without_level}
   tools:

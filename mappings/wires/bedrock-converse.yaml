@@ -1,6 +1,6 @@
 # Amazon Bedrock's Converse. The base URL `bedrock://<region>` stands for that region's host.
 language: 2
-include: [aws]
+include: [aws, model-rules, alternating-roles]
 
 endpoint:
   base_url: $concat('bedrock://', env.AWS_REGION || env.AWS_DEFAULT_REGION)
@@ -32,7 +32,7 @@ config:
     $then: {inferenceConfig: {temperature: $value}}
     $else: {$refuse: it must be from 0 to 1}
   top_p: {inferenceConfig: {topP: $value}}
-  stop: {inferenceConfig: {stopSequences: $value}}
+  stop: {inferenceConfig: {stopSequences: {$use: stops_with_words}}}
   tools:
     toolConfig:
       tools:
@@ -61,7 +61,8 @@ config:
     outputConfig: {textFormat: {type: json_schema, structure: {jsonSchema: {name: output, schema: $to_json(value)}}}}
 
 prepare:
-  merge: roles  # they must alternate
+  drop_blank_text: true
+  tool_names: {enforced: true}
   download_images: true
   call_ids: {pattern: "[A-Za-z0-9_.:-]{1,64}", unique: true}
 
@@ -176,7 +177,7 @@ variants:
       thinking_level:
         additionalModelRequestFields: {$match: value, none: {$use: least_thinking}, $else: {$use: thinking, effort: $level}}
       thinking_summary: {additionalModelRequestFields: {$use: thinking_without_level}}
-    prepare: {call_ids: {pattern: "[A-Za-z0-9_-]{1,64}"}}
+    prepare: {tool_names: {pattern: "[A-Za-z0-9_-]{1,64}"}}  # shorter than on its maker's own API
     define:
       cache_mark:
         $when: config.prompt_caching != 'disable'
@@ -199,9 +200,7 @@ variants:
     has: {family: qwen}
     models: {override: {levels: [none, low, high]}}
     config: {thinking_level: {additionalModelRequestFields: {reasoning_config: $level}}}
-  results_alone:
-    has: {results_alone: true}
-    message:
-      $if: results && parts
-      $then: [{role: user, content: $results}, {role: assistant, content: [{text: OK}]}, {$use: turn, blocks: $parts}]
-      $else: {$use: turn, blocks: [$results, $parts]}
+  images_beside_results: {when: "!(facts.images_in_results)"}  # only a few families take one inside
+  results_alone:  # here, more families want the results in a message of their own
+    has: {family: [llama, mistral]}
+    prepare: {after_results: OK}

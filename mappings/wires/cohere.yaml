@@ -1,5 +1,6 @@
 # Cohere's Chat, version 2.
 language: 2
+include: [model-rules]
 
 endpoint:
   base_url: https://api.cohere.com

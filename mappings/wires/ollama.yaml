@@ -1,5 +1,6 @@
 # Ollama's own chat API.
 language: 2
+include: [model-rules]
 
 endpoint:
   base_url: http://127.0.0.1:11434
@@ -76,7 +77,10 @@ stream:
       $each: {call: event.message.tool_calls}
       $do: {tool_call: {id: $call.id, name: $call.function.name, arguments: $call.function.arguments}, close: true}
     done: {$when: event.done, finish: $event.done_reason, usage: $event, end: true}
-  usage: {prompt_tokens: $usage.prompt_eval_count, response_tokens: $usage.eval_count}
+  usage:
+    cached_tokens: $usage.prompt_eval_cached_count
+    prompt_tokens: $minus(usage.prompt_eval_count, usage.prompt_eval_cached_count)
+    response_tokens: $usage.eval_count
   finish: {stop: stop, length: length}
 
 listing:
@@ -84,6 +88,9 @@ listing:
   ids: $body.models[].model
 
 variants:
+  think_tags:
+    has: {think_tags: true}
+    include: [think-tags]
   embedding:
     has: {kind: embedding}
     operation: openai-embedding

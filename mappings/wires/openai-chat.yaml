@@ -1,6 +1,6 @@
 # Chat Completions, as any compatible server speaks it.
 language: 2
-include: [image-detail]
+include: [model-rules, image-detail, cache-mark]
 
 endpoint:
   base_url: https://api.openai.com/v1
@@ -21,12 +21,14 @@ request:
     stream_options: {include_usage: true}
 
 config:
-  system_prompt: {messages: [{role: system, content: $value}]}
+  system_prompt:
+    $let: {mark: {$use: cache_mark}}
+    messages: [{role: system, content: {$if: mark, $then: [{type: text, text: $value, cache_control: $mark}], $else: $value}}]
   max_tokens: {max_completion_tokens: $value}
   temperature: {temperature: $value}
   top_p: {top_p: $value}
   seed: {seed: $value}
-  stop: {stop: $value}
+  stop: {stop: {$use: stops_with_words}}
   thinking_level: {$when: facts.family == 'gpt', reasoning_effort: $level}  # for others, servers disagree on how to say it
   tools:
     tools:
@@ -77,13 +79,15 @@ message:
   - $results
   - $when: parts || calls
     role: $message.role
-    content: $parts
+    content: {$use: content}
     tool_calls: $calls
     reasoning_content: {$when: seen.fields, $use: thinking_in, field: reasoning_content}
     reasoning: {$when: seen.fields, $use: thinking_in, field: reasoning}
-    reasoning_details: $details
+    reasoning_details: {$use: turn_details}
 
 define:
+  content: $parts
+  turn_details: $details
   parameters: {$params: [tool], $then: $tool.parameters}
   effort_beside_tools: {$when: 'matches(base_url, ''^https://api\.openai\.com/'')', $use: no_effort_if_demanded}
   no_effort_if_demanded:  # some models take tools on this endpoint only while they do not think
@@ -129,7 +133,15 @@ define:
       signature: $item.fidelity.signature
       format: $item.fidelity.format
     - $item.fidelity.reasoning_details
-  call_signature: {$when: facts.signs_calls && item.fidelity.signature, google: {thought_signature: $item.fidelity.signature}}
+  call_signature:
+    $when: facts.signs_calls
+    $cases:
+      - {$when: item.fidelity.signature, google: {thought_signature: $item.fidelity.signature}}
+      - $when: >-
+          facts.thinking == 'effort' && item == (message.content_items[?type == 'tool_call.done'] | [0])
+          && !(message.content_items[?fidelity.format == 'google-gemini-v1'])
+        google: {thought_signature: skip_thought_signature_validator}  # another model's turn needs a stand-in
+  cached_count: $not_null(usage.prompt_tokens_details.cached_tokens, usage.prompt_cache_hit_tokens, usage.cached_tokens)
 
   read_part:
     $params: [part]
@@ -188,6 +200,7 @@ stream:
         $else:
           thinking: $block.text || block.summary || ''
           fidelity: {$when: block.signature, signature: $block.signature, format: $block.format}
+          paragraph: {$when: block.summary, $then: $block.index}
           close: $block.signature  # it signs the text before it, and no more
     reasoning:  # unless the details repeat it
       $cases:
@@ -195,7 +208,19 @@ stream:
           thinking: $delta.reasoning_content
           fidelity: {$when: "!(delta.reasoning)", reasoning_field: reasoning_content}  # with both fields, it goes back in both
         - {$when: "delta.reasoning && !details", thinking: $delta.reasoning, fidelity: {reasoning_field: reasoning}}
-    content: {text: $delta.content}
+    content:
+      $match: type(delta.content)
+      array:
+        $each: {part: delta.content}
+        $do:
+          $match: part.type
+          text: {text: $part.text}
+          thinking: {thinking: "$joined([part.thinking][].not_null(text, @))"}
+          reasoning: {thinking: "$joined(part.summary[].text) || part.text"}
+      $else: {text: $delta.content}
+    images:
+      $each: {url: "delta.images[].image_url.url"}
+      $do: {$when: from_data_uri(url), inline_data: $from_data_uri(url)}
     refusal: {$when: delta.refusal, text: $delta.refusal}
     tool_calls:
       $each: {call: delta.tool_calls}
@@ -207,10 +232,10 @@ stream:
       $cases:
         - {$when: choice, finish: $choice.finish_reason}
         - {$when: event.message || event.detail, error: $event}  # some servers put an error at the top
-    usage: {usage: $event.usage}
+    usage: {usage: $event.usage || choice.usage}
   usage:
-    cached_tokens: $usage.prompt_tokens_details.cached_tokens
-    prompt_tokens: $minus(usage.prompt_tokens, usage.prompt_tokens_details.cached_tokens)
+    cached_tokens: {$use: cached_count}
+    prompt_tokens: {$let: {cached: {$use: cached_count}}, $then: "$minus(usage.prompt_tokens, cached)"}
     thoughts_tokens: $usage.completion_tokens_details.reasoning_tokens
     response_tokens:  # some servers count reasoning beside the completion, and their total shows it
       $if: >-
@@ -218,7 +243,13 @@ stream:
         plus(usage.prompt_tokens, usage.completion_tokens, usage.completion_tokens_details.reasoning_tokens)
       $then: $usage.completion_tokens
       $else: $minus(usage.completion_tokens, usage.completion_tokens_details.reasoning_tokens)
-  finish: {stop: stop, length: length, model_length: length, tool_calls: tool_call}
+  finish:
+    stop: stop
+    eos: stop
+    length: length
+    model_length: length
+    model_context_window_exceeded: length
+    tool_calls: tool_call
 
 errors:
   kinds:  # a gateway passes on the refusal of whichever vendor is behind it
@@ -293,6 +324,18 @@ variants:
   gpt:
     has: {call_ids: short}
     prepare: {call_ids: {pattern: ".{1,40}"}}
+  think_tags:
+    has: {think_tags: true}
+    include: [think-tags]
+  cache_marks:  # only when asked for, since a gateway that does not know them may refuse them
+    has: {cache: marks}
+    config: {prompt_caching: null}
+    define:
+      content:
+        $let: {mark: {$when: last && message.role == 'user' && parts, $use: cache_mark}}
+        $if: mark
+        $then: ["$parts[:-1]", "$merge(parts[-1], {cache_control: mark})"]
+        $else: $parts
   embedding:
     has: {kind: embedding}
     operation: openai-embedding

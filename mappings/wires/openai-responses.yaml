@@ -1,6 +1,6 @@
 # Responses, as any compatible server speaks it.
 language: 2
-include: [image-detail]
+include: [model-rules, image-detail]
 
 endpoint:
   base_url: https://api.openai.com/v1
@@ -142,7 +142,7 @@ stream:
       $else: {skip: true}
     response.output_text.delta: {text: $event.delta}
     response.refusal.delta: {text: $event.delta}
-    response.reasoning_summary_text.delta: {thinking: $event.delta}
+    response.reasoning_summary_text.delta: {thinking: $event.delta, paragraph: $event.summary_index}
     response.reasoning_text.delta: {thinking: $event.delta}
     response.function_call_arguments.delta: {tool_call: {arguments: $event.delta}}
     response.function_call_arguments.done: {tool_call: {arguments: $event.arguments}, whole: true}
@@ -150,7 +150,7 @@ stream:
       $match: event.item.type
       message: {text: "$joined(event.item.content[].[text, refusal][])", whole: true, close: true}
       reasoning:
-        thinking: "$joined([event.item.summary[].text, event.item.content[].text][])"
+        thinking: '$joined([joined(event.item.summary[?text].text, `"\n\n"`), event.item.content[].text][])'
         fidelity: {$use: reasoning_fidelity}  # not from `added`, whose ciphertext may be partial
         whole: true
         close: true
@@ -215,7 +215,8 @@ import:
       joins: true
       items:
         - type: thinking.done
-          thinking: "$joined(entry.summary[].text) || joined(entry.content[].text) || ''"
+          thinking: >-
+            $joined(entry.summary[].text, `"\n\n"`) || joined(entry.content[].text) || ''
           fidelity:
             channel: {$cases: [{$when: entry.summary, $then: summary}, {$when: entry.content, $then: content}]}
             encrypted_content: $entry.encrypted_content

@@ -40,9 +40,9 @@ class Mapping:
         drop_unsupported: bool = False,
     ) -> Any:
         """The request body, or the list of bodies if the call takes several requests. The keywords are `stream`'s."""
-        return Outgoing(
-            Target.offline(self._plan, model, like=like), messages, config, drop_unsupported
-        ).offline_request()
+        outgoing = Outgoing(Target.offline(self._plan, model, like=like), messages, config, drop_unsupported)
+        outgoing.check_ending()
+        return outgoing.offline_request()
 
     def decode(self, model: str, body: bytes | Iterable[bytes]) -> Iterator[UniEvent]:
         """The events of a response body, given whole or in chunks."""

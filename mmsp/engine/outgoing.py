@@ -42,16 +42,27 @@ class Outgoing:
     def encode(self, images: dict[str, str]) -> None:
         """Set `bodies`, with these data URIs in place of their URLs."""
         plan = self.target.plan
-        prepared = plan.preparation.apply(self.messages, self.pairing, images)
+        self.prepared = plan.preparation.apply(self.messages, self.pairing, images, self.config.get("tools", []))
         try:
             self.bodies = [
                 jsontext.dumps(plan.encoder.body(self.scope, batch))
-                for batch in batches(prepared, plan.document["request"])
+                for batch in batches(self.prepared.messages, plan.document["request"])
             ]
         except RefusedSettingError as refused:
             raise self._unsupported(refused) from None
         except RefusedError as reason:
             raise self.target.refusal(reason) from None
+
+    def check_ending(self) -> None:
+        """Refuse a last assistant message that the model would not continue. A stored history may well end in one."""
+        facts, last = self.target.facts, len(self.messages) - 1
+        if self.target.plan.preparation.passthrough or facts.get("kind") != "chat":
+            return
+        while_thinking = facts.get("prefill") == "without_thinking" and self.settings.thinks
+        if self.prepared.messages[-1][1]["role"] == "assistant" and (facts.get("prefill") is False or while_thinking):
+            when = " while it thinks" if while_thinking else ""
+            reason = f"{self.target.model} cannot continue an assistant message{when}; end with a user message"
+            raise InvalidMessageError(self.target.plan.client_type, reason, None, last)
 
     def setting_changes(self) -> Iterator[str]:
         """A sentence for each of the caller's settings that is left out or changed."""
@@ -87,6 +98,7 @@ class Outgoing:
         while True:
             try:
                 settings = Settings(encoder.defaults | asked, self.target.facts, encoder.judged)
+                self.target.plan.preparation.fit(settings)
                 if drop_unsupported:  # a template may refuse too
                     list(encoder.config_fields(self.target.scope() | settings.roots()))
             except RefusedSettingError as refused:

@@ -67,7 +67,7 @@ class Plan:
     @cached_property
     def preparation(self) -> Preparation:
         """What happens to the conversation before any template."""
-        return Preparation(self.document.get("prepare") or {})
+        return Preparation(self.document.get("prepare") or {}, self.client_type)
 
     @cached_property
     def encoder(self) -> Encoder:

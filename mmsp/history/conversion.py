@@ -72,9 +72,10 @@ def changes_for(
 ) -> list[Problem]:
     """What sending this to `model` would leave out or rewrite. Raises what `mmsp.stream` would, and needs no key."""
     mapping, model = route(model, client_type)
-    return list(
-        changes_in(_outgoing(Target.keyless(mapping._plan, model, base_url, like), messages, config, drop_unsupported))
-    )
+    outgoing = _outgoing(Target.keyless(mapping._plan, model, base_url, like), messages, config, drop_unsupported)
+    if not outgoing.messages[-1].get("finish_reason"):  # after a finished answer, the user's next message is to come
+        outgoing.check_ending()
+    return list(changes_in(outgoing))
 
 
 def config_of(history: Any) -> tuple[dict[str, Any], str | None]:
@@ -117,7 +118,7 @@ def changes_in(outgoing: Outgoing) -> Iterator[Problem]:
     if preparation.passthrough:
         return
     sent, with_words_sent = _sent(outgoing), _places_of_sent_words(outgoing)
-    renamed = preparation.new_call_ids(outgoing.messages, outgoing.pairing)
+    mended = {change.pointer for change in outgoing.prepared.changes}
     unflagged = [with_items(message, _without_is_error) for message in outgoing.messages]
     sends_is_error = unflagged == outgoing.messages or _bodies(outgoing, unflagged, {}) != outgoing.bodies
     for index, message in enumerate(outgoing.messages):
@@ -134,7 +135,7 @@ def changes_in(outgoing: Outgoing) -> Iterator[Problem]:
                 is_missing = bool(_words_field(item)) and place not in with_words_sent
             opaque = {name: fidelity[name] for name in sorted(OPAQUE) if fidelity.get(name)}
             unsent = [name for name, value in opaque.items() if value not in sent]
-            if is_missing and len(unsent) == len(opaque):
+            if is_missing and len(unsent) == len(opaque) and f"{place}/text" not in mended:
                 yield Problem(place, f"this `{item['type']}` is left out")
             else:
                 yield from (Problem(f"{place}/fidelity/{name}", f"the `{name}` is left out") for name in unsent)
@@ -142,10 +143,7 @@ def changes_in(outgoing: Outgoing) -> Iterator[Problem]:
                 yield Problem(
                     f"{place}/is_error", "`is_error` is left out, so only the text can say that the tool failed"
                 )
-            if item["type"] == "tool_call.done" and (index, position) in renamed:
-                yield Problem(
-                    f"{place}/tool_call_id", f"the id is rewritten to `{renamed[index, position]}`, in call and result"
-                )
+    yield from outgoing.prepared.changes
     for url, index in outgoing.image_urls.items():
         yield Problem(f"/{index}", f"{url.partition('?')[0]} is downloaded, and sent as bytes")
     yield from (Problem("", sentence) for sentence in outgoing.setting_changes())

@@ -228,7 +228,7 @@ class Assembler:
             item.pieces.append("\ufffd")
         if item.kind == "tool_call":
             item.fields["tool_call_id"] = item.fields["tool_call_id"] or f"call_{os.urandom(12).hex()}"
-            if not item.started and not item.joined().strip():
+            if not item.pieces_sent and item.joined().strip() in ("", "null"):
                 item.pieces.clear()
         item.closed = True
 
@@ -243,6 +243,8 @@ class Assembler:
                     return
                 if not item.pieces:
                     self._emit_delta(item, "")
+            if is_call and not (item.pieces_sent or item.closed) and _may_be_null(item):
+                return
             while item.pieces_sent < len(item.pieces):
                 self._emit_delta(item, item.pieces[item.pieces_sent])
                 item.pieces_sent += 1
@@ -288,6 +290,11 @@ class Assembler:
 def _fidelity_is_due(item: ArrivingItem) -> bool:
     """Only one delta may carry fidelity, so thinking keeps its own back until no signature can follow."""
     return not item.fidelity_sent and (item.kind != "thinking" or item.closed or not OPAQUE.isdisjoint(item.fidelity))
+
+
+def _may_be_null(call: ArrivingItem) -> bool:
+    """The arguments `null` are no arguments, so their letters must not go out as a delta."""
+    return 0 < call.size < 16 and "null".startswith(call.joined().strip())
 
 
 def _is_usable(call: ArrivingItem) -> bool:

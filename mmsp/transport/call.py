@@ -31,6 +31,7 @@ class Call:
         if not connection.target.model.strip():
             raise connection.target.refusal("the model's id is empty")
         self.outgoing = Outgoing(connection.target, messages, config, connection.drop_unsupported)
+        self.outgoing.check_ending()
         self.message: UniMessage | None = None
         self._decoder = self._new_decoder()
         self._in_grace = False

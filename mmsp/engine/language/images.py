@@ -1,22 +1,31 @@
-"""Read an image's width and height from its header."""
+"""Read an image's type, width and height from its header."""
 
 import struct
 from contextlib import suppress
 
+_STARTS = {b"\x89PNG": "image/png", b"GIF8": "image/gif", b"\xff\xd8\xff": "image/jpeg"}
 _JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+
+
+def image_type(data: bytes) -> str | None:
+    """The MIME type that the first twelve bytes show; None unless they begin a PNG, JPEG, GIF or WebP."""
+    if data.startswith(b"RIFF") and data[8:12] == b"WEBP":
+        return "image/webp"
+    return next((mime_type for start, mime_type in _STARTS.items() if data.startswith(start)), None)
 
 
 def dimensions(data: bytes) -> tuple[int, int] | None:
     """Width and height in pixels; None unless the data is a PNG, JPEG, GIF or WebP with a whole header."""
     with suppress(struct.error):
-        if data.startswith(b"\x89PNG"):
-            return struct.unpack_from(">II", data, 16)
-        if data.startswith(b"GIF8"):
-            return struct.unpack_from("<HH", data, 6)
-        if data.startswith(b"\xff\xd8"):
-            return _jpeg(data)
-        if data[8:12] == b"WEBP":
-            return _webp(data)
+        match image_type(data):
+            case "image/png":
+                return struct.unpack_from(">II", data, 16)
+            case "image/gif":
+                return struct.unpack_from("<HH", data, 6)
+            case "image/jpeg":
+                return _jpeg(data)
+            case "image/webp":
+                return _webp(data)
     return None
 
 

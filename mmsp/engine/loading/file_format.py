@@ -99,6 +99,50 @@ class Signatures(TypedDict, total=False):
     ]
 
 
+class ToolNames(TypedDict, total=False):
+    """Replaces each name of an earlier tool call that the provider would refuse, such as one that a model made up."""
+
+    pattern: Annotated[str | None, "A regular expression, which a name must match whole."]
+    enforced: Annotated[bool, "If true, a tool on offer whose name does not match is refused."]
+
+
+class SchemaFits(TypedDict, total=False):
+    """Changes that make a JSON Schema one that the provider takes. They are made in the order of this table."""
+
+    object_root: Annotated[
+        bool,
+        "If the root's `type` is not `object`, a `$ref` there is replaced by its definition, and the root gets "
+        "`type: object` and, if it has none, empty `properties`. A root whose `type` rules out an object is refused.",
+    ]
+    flat_root: Annotated[
+        bool,
+        "Takes `allOf`, `anyOf` and `oneOf` off the root and describes them. The root gets each property that only "
+        "their branches have, as an `anyOf` if they disagree. It requires each name that some branch of `allOf`, or "
+        "every branch of one of the others, requires.",
+    ]
+    untyped_refs: Annotated[bool, "Leaves out a `type` that stands beside a `$ref`."]
+    any_of: Annotated[bool, "Renames `oneOf` to `anyOf`, unless the schema has both."]
+    closed: Annotated[
+        bool,
+        "Sets `additionalProperties` to false on each object. An object with no `properties` but free keys, under "
+        "`additionalProperties` or `patternProperties`, is refused, since it could only be empty.",
+    ]
+    all_required: Annotated[bool, "Adds each of an object's `properties` to its `required`."]
+    described: Annotated[
+        dict[str, list[Any]] | None,
+        "Keywords that the provider refuses, each with the values that it does take. With any other value, the keyword "
+        "is taken off its schema and described.",
+    ]
+
+
+class Schemas(TypedDict, total=False):
+    """Fits the JSON Schemas in the config to the provider."""
+
+    tools: Annotated[SchemaFits | None, "For each tool's `parameters`."]
+    strict_tools: Annotated[SchemaFits | None, "For those of a `strict` tool, beside the changes under `tools`."]
+    output: Annotated[SchemaFits | None, "For `output_schema`. The answer is still checked against the caller's own."]
+
+
 class PrepareSection(TypedDict, total=False):
     """Changes that are made to a copy of the conversation before any template runs."""
 
@@ -109,6 +153,21 @@ class PrepareSection(TypedDict, total=False):
     ]
     only_last: Annotated[bool, "If true, only the last message is sent."]
     download_images: Annotated[bool, "If true, each image URL is downloaded and replaced by a data URI."]
+    image_urls: Annotated[
+        str | None,
+        "A regular expression. An image URL that does not start with a match is refused, unless it is `data:`.",
+    ]
+    correct_media_types: Annotated[bool, "If true, an image is labelled with the type that its bytes show."]
+    drop_blank_text: Annotated[
+        bool, "If true, text that is only white space is left out, and so is white space that ends the conversation."
+    ]
+    images_beside_results: Annotated[bool, "If true, a tool result's images are sent after it, as the user's own."]
+    user_first: Annotated[str | None, "The text of a user message that is put first if the assistant's would be."]
+    after_results: Annotated[
+        str | None, "The text of an assistant message that is put between tool results and what the user says next."
+    ]
+    tool_names: Annotated[ToolNames, "Replaces names of tool calls that the provider would refuse."]
+    schemas: Annotated[Schemas | None, "Fits the JSON Schemas of tools and of the output to the provider."]
     call_ids: Annotated[CallIds, "Replaces tool call ids that the provider would refuse."]
     signatures: Annotated[Signatures, "Moves signatures from thinking to other items."]
     passthrough: Annotated[
@@ -181,6 +240,11 @@ class Fragment(TypedDict, total=False):
         "If true, the item stays open until `close`, and later items wait behind it. Use it where items interleave, "
         "or where a signature comes late.",
     ]
+    paragraph: Annotated[
+        TemplateSource,
+        "Names the part of the item that this text or thinking belongs to. When the name changes, a blank line goes "
+        "in front of the piece.",
+    ]
     whole: Annotated[
         TemplateSource, "If true, this is the item's whole content, which is used only if no other fragment gives any."
     ]
@@ -239,6 +303,11 @@ class StreamSection(_With, total=False):
         "Set this if the provider reports a normal finish when it stops at the token limit. An output of exactly "
         "`max_tokens` then finishes with `length`.",
     ]
+    think_tag: Annotated[
+        str | None,
+        "The name of a tag, such as `think`. If the answer's text opens with `<think>`, what follows up to `</think>` "
+        "is thinking.",
+    ]
     dispatch: Annotated[
         TemplateSource, "Gives the name of the one rule that reads an event. Without it, every rule runs, in order."
     ]
@@ -284,6 +353,11 @@ class ErrorsSection(TypedDict, total=False):
     code: Annotated[TemplateSource, "The provider's code for the error, which becomes `ProviderStreamError.code`."]
     request_id: Annotated[TemplateSource, "The provider's id for the request."]
     retry_after: Annotated[TemplateSource, "How long to wait before a retry, as seconds or an HTTP date."]
+    should_retry: Annotated[
+        TemplateSource,
+        "True or false decides whether the call is worth retrying, whatever the error's class. Null leaves that to the "
+        "class. Roots: `headers`, and those of `kinds`.",
+    ]
     kinds: Annotated[ErrorKinds, "Conditions that choose the error's class."]
 
 

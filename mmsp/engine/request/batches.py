@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mmsp.engine.request.prepare import Numbered
+from mmsp.engine.request.roles import Numbered
 from mmsp.protocol.inputs import Message
 
 

@@ -11,7 +11,7 @@ from mmsp.engine.language.source import mark_of, plain
 from mmsp.engine.language.templates import Compiler, Definitions, RefusedError
 from mmsp.engine.loading.facts import Level
 from mmsp.engine.loading.variants import FACTS_SHAPE
-from mmsp.engine.request.prepare import Numbered
+from mmsp.engine.request.roles import Numbered
 from mmsp.engine.request.settings import RefusedSettingError
 from mmsp.errors import InvalidMessageError, UnsupportedContentError
 from mmsp.protocol.inputs import Config, Message

@@ -1,87 +1,112 @@
-"""The mechanisms that a mapping picks under `prepare`. They work on copies; the caller's messages never change."""
+"""Run the mechanisms that a mapping picks under `prepare`. They work on copies; the caller's messages never change."""
 
-import hashlib
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from mmsp.engine.language.patterns import pattern_at
 from mmsp.engine.language.source import mark_of, plain
+from mmsp.engine.request import mends, roles
+from mmsp.engine.request.mends import Mend
+from mmsp.engine.request.roles import Numbered
+from mmsp.engine.request.schemas import with_schemas_fitted
+from mmsp.engine.request.settings import RefusedSettingError, Settings
+from mmsp.engine.request.signatures import with_signatures_moved
+from mmsp.errors import InvalidMessageError, Problem, preview
+from mmsp.protocol import jsontext
 from mmsp.protocol.forms import Item, with_items
 from mmsp.protocol.inputs import Message
-from mmsp.protocol.turns import Pairing, says_something
+from mmsp.protocol.turns import Pairing
 
-Numbered = list[tuple[int, Message]]
-"""Messages with their index in the caller's list, which errors name."""
+
+class Prepared(NamedTuple):
+    """The messages as the templates get them, and what was changed in a way that the caller may want to know of."""
+
+    messages: Numbered
+    changes: list[Problem]
 
 
 class Preparation:
     """A mapping's `prepare` section, compiled."""
 
-    def __init__(self, section: dict[str, Any]) -> None:
+    def __init__(self, section: dict[str, Any], client_type: str) -> None:
         self.passthrough = bool(section.get("passthrough"))
         self.downloads_images = bool(section.get("download_images"))
-        self._only_last, self._merge = section.get("only_last"), section.get("merge")
-        self._signatures = plain(section.get("signatures"))
-        call_ids = section.get("call_ids") or {}
-        pattern = call_ids.get("pattern")
-        self._id_pattern: re.Pattern[str] | None = pattern_at(str(pattern), mark_of(pattern)) if pattern else None
-        self._unique_ids = bool(call_ids.get("unique"))
+        self._client_type = client_type
+        self._section: dict[str, Any] = plain(section)
+        call_ids, tool_names = section.get("call_ids") or {}, section.get("tool_names") or {}
+        self._id_pattern, self._unique_ids = _compiled(call_ids.get("pattern")), bool(call_ids.get("unique"))
+        self._name_pattern, self._names_enforced = _compiled(tool_names.get("pattern")), tool_names.get("enforced")
+        self._url_pattern = _compiled(section.get("image_urls"))
 
-    def apply(self, messages: list[Message], pairing: Pairing, images: dict[str, str]) -> Numbered:
-        """The messages as the templates get them. `images` has the data URI of each downloaded URL."""
-        if self._only_last:
-            return [(len(messages) - 1, messages[-1])]
+    def fit(self, settings: Settings) -> None:
+        """Fit the tools, the schemas and the system prompt of a call."""
+        config = settings.config
+        if self._name_pattern and self._names_enforced:
+            for tool in config.get("tools", ()):
+                if not self._name_pattern.fullmatch(tool["name"]):
+                    reason = f"the name {preview(tool['name'])!r} must match {self._name_pattern.pattern}"
+                    raise RefusedSettingError("tools", reason)
+        if self._section.get("drop_blank_text") and config.get("system_prompt", "").isspace():
+            settings.leave_out("system_prompt", "it is only white space")
+        if fits := self._section.get("schemas"):
+            settings.config, changes = with_schemas_fitted(config, fits)
+            settings.changes |= changes
+
+    def apply(self, messages: list[Message], pairing: Pairing, images: dict[str, str], tools: list[Any]) -> Prepared:
+        """Run the mechanisms. `images` has the data URI of each downloaded URL, and `tools` are those on offer."""
+        section = self._section
+        if section.get("only_last"):
+            return Prepared([(len(messages) - 1, messages[-1])], [])
         if images:
             messages = [with_items(message, lambda item: _with_images(item, images)) for message in messages]
-        if renamed := self.new_call_ids(messages, pairing):
-            messages = _with_call_ids(messages, renamed)
-        if self._signatures:
-            messages = [
-                _with_signatures_moved(each, self._signatures) if each["role"] == "assistant" else each
-                for each in messages
-            ]
-        if self._merge:
-            return _merged(messages, (lambda _: True) if self._merge == "roles" else pairing.waiting.__contains__)
-        return list(enumerate(messages))
-
-    def new_call_ids(self, messages: list[Message], pairing: Pairing) -> dict[tuple[int, int], str]:
-        """By the place of each call or result that needs one. An id depends only on what came before it."""
-        if not self._id_pattern and not self._unique_ids:
-            return {}
-        renamed, uses = {}, Counter[str]()
-        for index, position in pairing.calls:
-            call_id = messages[index]["content_items"][position]["tool_call_id"]
-            uses[call_id] += 1
-            if self._unique_ids and uses[call_id] > 1:
-                renamed[index, position] = _hashed(f"{call_id}#{uses[call_id]}")
-            elif self._id_pattern and not self._id_pattern.fullmatch(call_id):
-                renamed[index, position] = _hashed(call_id)
-        return renamed and renamed | {
-            result: renamed[call] for result, call in pairing.results.items() if call in renamed
-        }
+        found = list(self._mends(messages, pairing, tools))
+        changes = [Problem(jsontext.pointer(mend.path), mend.reason) for mend in found if mend.reason]
+        messages = mends.applied(messages, found)
+        if rules := section.get("signatures"):
+            messages = [with_signatures_moved(m, rules) if m["role"] == "assistant" else m for m in messages]
+        blanked = {mend.index for mend in found if mend.field == "text"}
+        numbered = roles.without_emptied(list(enumerate(messages)), blanked, changes)
+        if section.get("images_beside_results"):
+            numbered = roles.with_images_beside_results(numbered, changes)
+        if merge := section.get("merge"):
+            numbered = roles.merged(numbered, None if merge == "roles" else pairing.waiting)
+        if text := section.get("after_results"):
+            numbered = roles.with_answer_after_results(numbered, text, changes)
+        if text := section.get("user_first"):
+            numbered = roles.with_user_first(numbered, text, changes)
+        return Prepared(numbered, changes)
 
     def image_urls(self, messages: list[Message]) -> Iterator[tuple[int, str]]:
         """The URLs to download, each with the index of its message."""
-        for index, message in enumerate(messages) if self.downloads_images and not self._only_last else ():
-            for item in message["content_items"] if message["role"] == "user" else ():
-                if item["type"] == "image_url.done" or (item["type"] == "tool_result.done" and "images" in item):
-                    urls = item["images"] if item["type"] == "tool_result.done" else [item["image_url"]]
-                    yield from ((index, url) for url in urls if url[:5].lower() != "data:")
+        if self.downloads_images and not self._section.get("only_last"):
+            for index, _, item in mends.media_items(messages):
+                if messages[index]["role"] == "user":
+                    yield from ((index, url) for url in mends.urls_of(item) if not mends.is_data_uri(url))
+
+    def _mends(self, messages: list[Message], pairing: Pairing, tools: list[Any]) -> Iterator[Mend]:
+        corrects_types = self._section.get("correct_media_types")
+        for index, position, item in mends.media_items(messages) if corrects_types or self._url_pattern else ():
+            self._check_urls(index, item)
+            if corrects_types:
+                yield from mends.media_types(index, position, item)
+        if self._section.get("drop_blank_text"):
+            yield from mends.blank_text(messages)
+        if self._name_pattern:
+            yield from mends.tool_names(messages, pairing, self._name_pattern, {tool["name"] for tool in tools})
+        if self._id_pattern or self._unique_ids:
+            yield from mends.call_ids(messages, pairing, self._id_pattern, self._unique_ids)
+
+    def _check_urls(self, index: int, item: Item) -> None:
+        for url in mends.urls_of(item):
+            if self._url_pattern and not mends.is_data_uri(url) and not self._url_pattern.match(url):
+                advice = "to send a local file, put its bytes in an `inline_data.done` item"
+                reason = f"{preview(url.partition('?')[0])!r} is not a URL that the provider can fetch; {advice}"
+                raise InvalidMessageError(self._client_type, reason, item["type"], index)
 
 
-def _hashed(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:9]  # every wire takes this form
-
-
-def _with_call_ids(messages: list[Message], renamed: dict[tuple[int, int], str]) -> list[Message]:
-    messages = list(messages)
-    for (index, position), call_id in renamed.items():
-        items = list(messages[index]["content_items"])
-        items[position] = items[position] | {"tool_call_id": call_id}
-        messages[index] = messages[index] | {"content_items": items}
-    return messages
+def _compiled(pattern: Any) -> re.Pattern[str] | None:
+    return pattern_at(str(pattern), mark_of(pattern)) if pattern else None
 
 
 def _with_images(item: Item, images: dict[str, str]) -> Item:
@@ -90,52 +115,3 @@ def _with_images(item: Item, images: dict[str, str]) -> Item:
     if item["type"] == "tool_result.done" and item.get("images"):
         return item | {"images": [images.get(url, url) for url in item["images"]]}
     return item
-
-
-def _merged(messages: list[Message], joins_next: Callable[[int], bool]) -> Numbered:
-    merged: Numbered = []
-    role = None
-    for index, message in enumerate(messages):
-        # A message that says nothing stays alone, to be refused rather than to vanish into its neighbour.
-        if message["role"] == role and joins_next(index - 1) and _has_content(message) and _has_content(merged[-1][1]):
-            first, earlier = merged[-1]
-            items = [*earlier["content_items"], *message["content_items"]]
-            items.sort(key=lambda item: item["type"] != "tool_result.done")
-            merged[-1] = (first, {"role": role, "content_items": items})
-        else:
-            merged.append((index, message))
-        role = message["role"]
-    return merged
-
-
-def _has_content(message: Message) -> bool:
-    return any(map(says_something, message["content_items"]))
-
-
-def _with_signatures_moved(message: Message, rules: dict[str, Any]) -> Message:
-    items = message["content_items"]
-    if len(items) == 1 and items[0]["type"].removesuffix(".done") != rules.get("first_needs_one"):
-        return message
-    kinds = [item["type"].removesuffix(".done") for item in items]
-    before = [item["fidelity"].get("signature") if "fidelity" in item else None for item in items]
-    signatures = before.copy()
-    signed_thinking = [position for position, kind in enumerate(kinds) if signatures[position] and kind == "thinking"]
-
-    if (needy := rules.get("first_needs_one")) in kinds and not signatures[first := kinds.index(needy)]:
-        signatures[first] = rules.get("otherwise")
-        if earlier := [position for position in signed_thinking if position < first]:
-            signatures[first], signatures[earlier[-1]] = signatures[earlier[-1]], None
-            signed_thinking.remove(earlier[-1])
-    for giver in signed_thinking:
-        for taker in range(giver + 1, len(items)):
-            if kinds[taker] in rules.get("pass_on_to", ()) and not signatures[taker] and items[taker].get("text") != "":
-                signatures[taker], signatures[giver] = signatures[giver], None
-                break
-
-    if signatures == before:
-        return message
-    moved = [
-        item | {"fidelity": item.get("fidelity", {}) | {"signature": new}}
-        for item, new in zip(items, signatures, strict=True)
-    ]
-    return message | {"content_items": moved}

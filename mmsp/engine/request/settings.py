@@ -44,9 +44,9 @@ class Settings:
         facts = self._facts
         match key:
             case "thinking_level" | "thinking_summary" if facts.get("thinking") == "never":
-                self._leave_out(key, "the model does not think", matters=value not in ("none", False))
+                self.leave_out(key, "the model does not think", matters=value not in ("none", False))
             case "thinking_level" if facts.get("thinking") == "always":
-                self._leave_out(key, "the model always thinks, and takes no level")
+                self.leave_out(key, "the model always thinks, and takes no level")
             case "thinking_level" if self.level != value:
                 self.changes[key] = f"is sent as `{self.level}`, the nearest level to `{value}` that the model has"
             case "temperature" | "top_p":
@@ -70,7 +70,7 @@ class Settings:
         is_fixed = taken == "fixed" or (taken == "without_thinking" and self.thinks)
         beside_temperature = key == "top_p" and "temperature" in self.config and self._facts.get("one_sampler")
         if value == 1 and (is_fixed or beside_temperature):
-            self._leave_out(key, "1 is the model's own value")
+            self.leave_out(key, "1 is the model's own value")
         elif taken == "fixed":
             raise RefusedSettingError(key, "only 1 is taken")
         else:
@@ -78,7 +78,8 @@ class Settings:
             if beside_temperature:
                 raise RefusedSettingError(key, "it takes `temperature` or `top_p`, but not both")
 
-    def _leave_out(self, key: str, reason: str, matters: bool = True) -> None:
+    def leave_out(self, key: str, reason: str, matters: bool = True) -> None:
+        """Send nothing for a key. Unless it `matters`, that is not listed as a change."""
         del self.config[key]
         if matters:
             self.changes[key] = f"is left out: {reason}"

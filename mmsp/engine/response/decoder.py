@@ -12,6 +12,7 @@ from mmsp.engine.language.source import Text
 from mmsp.engine.response.failures import Failures
 from mmsp.engine.response.framing import FrameTooLargeError, FramingError
 from mmsp.engine.response.rules import Rule, Rules
+from mmsp.engine.response.think_tags import ThinkTags
 from mmsp.protocol import jsontext, limits
 from mmsp.protocol.arriving import GROWING
 from mmsp.protocol.assembler import Assembler
@@ -44,6 +45,8 @@ class Decoder:
         self.redact: Callable[[str], str] = str
         self._rules, self._failures, self._client_type = rules, failures, client_type
         self._assembler = Assembler(client_type)
+        self._think_tags = ThinkTags(self._assembler, rules.think_tag) if rules.think_tag else None
+        self._content = self._think_tags or self._assembler
         self._debug = os.environ.get("MMSP_DEBUG", "").strip().lower() not in ("", "0", "false", "no", "off")
         self._earlier_usage: dict[str, int | None] = dict.fromkeys(rules.counters)
         self._whole_usage: UsageMetadata  # of all bodies, set as each one ends whole
@@ -53,6 +56,7 @@ class Decoder:
         self._framer = self._rules.framer()
         self._skipped: set[Hashable] = set()
         self._fidelity_pieces: dict[Hashable, dict[str, list[str]]] = {}
+        self._paragraphs: dict[Hashable, Any] = {}
         self._reported_usage: dict[str, Any] = {}
         self._reported_finish: str | None = None
         self._frames = self._unmatched = 0
@@ -145,6 +149,8 @@ class Decoder:
             if self._unmatched and not lost:
                 cause += f" (no rule took {self._unmatched} of its {self._frames} events; see `mmsp mapping explain`)"
             raise errors.IncompleteStreamError(self._client_type, missing, reason, usage, cause=cause)
+        if self._think_tags:
+            self._think_tags.flush()
         for key in list(self._fidelity_pieces):
             self._close(key)
         self._assembler.close_all()
@@ -184,7 +190,7 @@ class Decoder:
                 for fragment in result if type(result) is list else (result,):
                     # Fast path: nearly every event is text alone, and some wires report usage with each.
                     if len(fragment) == 1 and "text" in fragment and not self._skipped:
-                        self._assembler.add("text", rules.key and rules.key(scope), fragment["text"], None)
+                        self._content.add("text", rules.key and rules.key(scope), fragment["text"], None)
                     elif len(fragment) == 1 and "usage" in fragment:
                         _merge_usage(self._reported_usage, fragment["usage"] or {})
                     else:
@@ -237,9 +243,10 @@ class Decoder:
             raise ValueError("`piece` continues an item, but none with its key is open")
         for kind in fragment:
             if kind in GROWING:
-                self._assembler.add(
-                    kind, key, fragment[kind], fidelity, bool(fragment.get("open")), bool(fragment.get("whole"))
-                )
+                content = fragment[kind]
+                if "paragraph" in fragment and content:
+                    content = self._gap(kind, key, fragment["paragraph"]) + content
+                self._content.add(kind, key, content, fidelity, bool(fragment.get("open")), bool(fragment.get("whole")))
                 break
         else:
             if fidelity:
@@ -249,6 +256,10 @@ class Decoder:
                 self._fidelity_pieces.setdefault(key, {}).setdefault(name, []).append(as_text(value))
         if fragment.get("close"):
             self._close(key)
+
+    def _gap(self, kind: str, key: Hashable, paragraph: Any) -> str:
+        earlier, self._paragraphs[key] = self._paragraphs.get(key, paragraph), paragraph
+        return "\n\n" if earlier != paragraph and self._assembler.kind_of(key) == kind else ""
 
     def _close(self, key: Hashable) -> None:
         if fidelity := self._fidelity_pieces.pop(key, None):

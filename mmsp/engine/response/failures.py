@@ -37,6 +37,7 @@ class Failures:
         self._object = compiler.template(section.get("object"))
         self._fields = {name: compiler.with_roots(error=None).template(section.get(name)) for name in _FIELDS}
         kinds, judge = section.get("kinds") or {}, Compiler(definitions, dict.fromkeys(("status", "error", "text")))
+        self._should_retry = judge.with_roots(headers=None).template(section.get("should_retry"))
         self._kinds = [
             (name, judge.condition(kinds[name], key_of(kinds, name).mark)) for name in _CLASSES if kinds.get(name)
         ]
@@ -63,6 +64,8 @@ class Failures:
             retry_after=_seconds(fields["retry_after"]),
         )
         error.retryable |= fields["kind"] == "retryable" and not 400 <= status < 500
+        if isinstance(fields["should_retry"], bool):
+            error.retryable = fields["should_retry"]
         return error
 
     def in_stream(self, reported: Any) -> errors.ProviderStreamError:
@@ -77,6 +80,8 @@ class Failures:
             self._client_type, code if isinstance(code, str | int) else None, fields["message"] + advice
         )
         error.retryable = fields["kind"] in ("rate_limit", "overloaded", "retryable")
+        if isinstance(fields["should_retry"], bool):
+            error.retryable = fields["should_retry"]
         return error
 
     def request_id(self, headers: Mapping[str, str]) -> str | None:
@@ -93,6 +98,7 @@ class Failures:
         text = " ".join(as_text(fields[name]) for name in ("type", "code", "message") if fields[name])
         facts = {"status": status, "error": error, "text": text[:4000]}
         kind = next((name for name, holds in self._kinds if truthy(holds(facts))), None)
+        fields["should_retry"] = self._should_retry(facts | {"headers": scope["headers"]})
         return fields | {"kind": kind, "error": error if isinstance(error, dict) else None}
 
 

@@ -31,6 +31,7 @@ class Rules:
         self.end_marker = section["end_marker"].encode() if section.get("end_marker") else None
         self.ends_with_body = bool(section.get("ends_with_body"))
         self.hides_length = bool(section.get("hides_length"))
+        self.think_tag = str(section.get("think_tag") or "")
         self.captured: dict[str, Text] = {}
         """The fidelity names that some rule gives, each with its first place."""
 
