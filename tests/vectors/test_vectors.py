@@ -52,6 +52,7 @@ def run_request(vector):
     target = target_of(vector)
     messages = [{"role": role, "content_items": list(map(item_of, items))} for role, *items in vector["messages"]]
     outgoing = Outgoing(target, messages, vector["config"])
+    outgoing.check_ending()
     if outgoing.image_urls:
         outgoing.encode({url: vector["downloads"][url] for url in outgoing.image_urls})
     url, headers = target.locate(target.plan.address, outgoing.scope | {"api_key": target.api_key})
@@ -178,6 +179,10 @@ def found_at(expression):
         (RETIRED, "[@][?language == `1`].call[0]"),
         (file_format.PrepareSection.__annotations__, "mapping.prepare"),
         (file_format.CallIds.__annotations__, "mapping.prepare.call_ids"),
+        (file_format.ToolNames.__annotations__, "mapping.prepare.tool_names"),
+        (file_format.Schemas.__annotations__, "mapping.prepare.schemas"),
+        (file_format.SchemaFits.__annotations__, "mapping.prepare.schemas"),
+        (file_format.Batch.__annotations__, "mapping.request.batch"),
         (file_format.Signatures.__annotations__, "mapping.prepare.signatures"),
         (file_format.Fragment.__annotations__, "events"),
         (file_format.StreamSection.__annotations__, "mapping.stream"),
