@@ -18,7 +18,7 @@ MISTAKES = {
     "unknown variant key": ("variants:\n  x:\n    modle: a", "4:5", "did you mean `model`"),
     "wrong type": ("prepare: {merge: all}", "2:11", '"results"'),
     "duplicate key": ("config: {}\nconfig: {}", "3:1", "already on line 2"),
-    "not a config key": ("config:\n  top_p: {top_p: $value}", "3:3", "`request.body`"),
+    "not a config key": ("config:\n  logit_bias: {logit_bias: $value}", "3:3", "`request.body`"),
     "bad JMESPath": ("message: $parts[", "2:10", "not JMESPath"),
     "unknown root": ("message: $prats", "2:10", "did you mean `parts`"),
     "key outside headers": ("request: {body: {key: $api_key}}", "2:23", "not a root"),

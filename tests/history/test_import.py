@@ -23,7 +23,7 @@ def test_chat_completions():
     parts = [{"type": "text", "text": "Where?"}, {"type": "image_url", "image_url": {"url": PNG, "detail": "low"}}]
     body = {
         "max_tokens": 50,
-        "seed": 7,
+        "logit_bias": {"7": 1},
         "tools": [{"type": "function", "function": WEATHER}],
         "messages": [
             {"role": "developer", "content": [{"type": "text", "text": "Be brief."}]},
@@ -33,7 +33,7 @@ def test_chat_completions():
         ],
     }
     answer = assistant(thinking("Hm", reasoning_field="reasoning_content"), call("c1", arguments=OSLO))
-    lost = ["/seed", "/messages/1/content/1/image_url/detail"]
+    lost = ["/logit_bias", "/messages/1/content/1/image_url/detail"]
     assert imported(body, "openai-chat") == ([QUESTION, answer, RESULT], CONFIG, lost)
 
 
@@ -82,8 +82,8 @@ def test_messages():
         ],
     }
     answer = assistant(thinking("Hm", signature="s"), call("c1", arguments=OSLO))
-    lost = ["/messages/1/content/1", "/messages/2/content/0/is_error"]
-    assert imported(body, "ant-messages") == ([QUESTION, answer, RESULT], CONFIG, lost)
+    failed = user(result("c1", is_error=True))
+    assert imported(body, "ant-messages") == ([QUESTION, answer, failed], CONFIG, ["/messages/1/content/1"])
 
 
 def test_generate_content_as_its_python_library_dumps_it():

@@ -81,6 +81,7 @@ class Preparation:
         """The URLs to download, each with the index of its message."""
         if self.downloads_images and not self._section.get("only_last"):
             for index, _, item in mends.media_items(messages):
+                self._check_urls(index, item)
                 if messages[index]["role"] == "user":
                     yield from ((index, url) for url in mends.urls_of(item) if not mends.is_data_uri(url))
 
