@@ -1,26 +1,17 @@
-# Gemini on Vertex AI. `google-genai` becomes this when its key is a service account's JSON.
+# Gemini and Claude on Vertex AI. `google-genai` becomes this when its key is a service account's JSON.
 language: 2
 extends: google-genai
-
-endpoint:
-  base_url: https://aiplatform.googleapis.com
-  base_url_env: VERTEX_BASE_URL
-  env: [GOOGLE_CLOUD_PROJECT]
-  trusted: https://[a-z0-9-]+-aiplatform\.googleapis\.com/?
+include: [google-cloud]
 
 request:
-  headers:
-    x-goog-api-key: null
-    authorization: $concat('Bearer ', api_key)
-  sign_in:  # with no key, the default credentials
-    oauth: {scope: "https://www.googleapis.com/auth/cloud-platform", project: $env.GOOGLE_CLOUD_PROJECT}
+  headers: {x-goog-api-key: null}
 
 define:
   model_path:  # an id `a/b` is the model b of the publisher a
     - /v1beta1/projects/
     - $project
     - /locations/
-    - $capture(base_url, '^https://([a-z0-9-]+)-aiplatform\.') || 'global'  # a region's host serves that region alone
+    - $use: location
     - /publishers/
     - $not_null(capture(after(model, 'models/'), '^([^/]+)/'), 'google')
     - /models/
@@ -38,4 +29,30 @@ variants:
       body:
         requests: null
         content: $messages[0]
-        embedContentConfig: {outputDimensionality: $config.embedding_config.dimensions}
+        embedContentConfig: {outputDimensionality: $config.embedding_config.dimensions, taskType: {$use: task_type}}
+  text_embedding:  # the models from before Gemini, such as text-embedding-005
+    has: {kind: embedding}
+    when: "!matches(model, 'gemini|maas')"
+    operation: google-embedding
+    request:
+      path: [{$use: model_path}, ":predict"]
+      batch: {messages: 250, tokens: 20000}
+      body:
+        requests: null
+        instances: $messages
+        parameters: {outputDimensionality: $config.embedding_config.dimensions}
+    prepare: {download_images: false}
+    items:
+      text: {$when: item.text, $then: $item.text}
+      image_url: {$refuse: only text is embedded}
+      inline_data: {$refuse: only text is embedded}
+    message: {content: $joined(parts), task_type: {$use: task_type}}
+    stream:
+      with: {counts: "$event.predictions[].embeddings.statistics.token_count"}
+      rules:
+        vectors: {$each: {vector: "event.predictions[].embeddings"}, $do: {embedding: $vector.values}}
+        ending: {usage: {$when: counts, promptTokenCount: $sum(counts)}, finish: stop, end: true}
+  claude:
+    has: {family: claude}
+    operation: vertex-anthropic
+    include: [claude-elsewhere]

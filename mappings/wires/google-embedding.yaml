@@ -7,7 +7,7 @@ endpoint:
   api_key_env: [GEMINI_API_KEY, GOOGLE_API_KEY]
 
 request:
-  path: [/v1/models/, "$after(model, 'models/')", ":batchEmbedContents"]
+  path: [/v1beta/models/, "$after(model, 'models/')", ":batchEmbedContents"]
   headers: {x-goog-api-key: $api_key}
   body:
     requests:

@@ -6,6 +6,7 @@ import threading
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import httpx
@@ -128,11 +129,11 @@ def _token(target: Target, account: str | None, scope: str | None) -> tuple[str,
     except TransportError as error:
         raise ConnectionFailedError(client, None, "ConnectionError", f"no token was issued: {error}") from None
     except (DefaultCredentialsError, ValueError, TypeError, AttributeError):  # their text may quote the private key
-        reason = (
-            "the key is not a service account's JSON, with client_email, token_uri and private_key"
-            if account
-            else "no usable credentials: set GOOGLE_APPLICATION_CREDENTIALS, or pass api_key"
-        )
+        reason = "no usable credentials: set GOOGLE_APPLICATION_CREDENTIALS, or pass api_key"
+        if account:
+            reason = "the key is not a service account's JSON, with client_email, token_uri and private_key"
+        elif not find_spec("requests"):  # google-auth then passes over the metadata server, and only logs it
+            reason += "; the credentials of Cloud Run, GKE and GCE need `requests`, so install mmsp[google]"
     else:
         return credentials.token, project
     raise key_required(target.plan, None, reason)

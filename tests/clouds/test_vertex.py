@@ -3,6 +3,8 @@
 import asyncio
 import base64
 import json
+import os
+import subprocess
 import sys
 import time
 from urllib.parse import parse_qsl
@@ -13,10 +15,12 @@ from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
 import mmsp
 from tests.clouds.support import everything_in, says_hi
-from tests.support.builders import sse, user
+from tests.providers.support import ANSWERS, MESSAGES
+from tests.support.builders import image, sse, user
 from tests.support.server import Reply, Server
 
 GEMINI = "gemini-3.8-flash"
+CLAUDE = "claude-sonnet-4-6@20260217"
 MODELS = "/v1beta1/projects/acme/locations/global/publishers/google/models"
 GEMINI_ANSWER = sse(
     {
@@ -72,7 +76,11 @@ class Google:
         if request.path.endswith(":embedContent"):
             length = len(request.json["content"]["parts"][0]["text"])
             return {"embedding": {"values": [float(length)]}, "usageMetadata": {"promptTokenCount": length}}
-        return GEMINI_ANSWER
+        if request.path.endswith(":predict"):
+            lengths = [len(instance["content"]) for instance in request.json["instances"]]
+            vectors = [{"values": [float(length)], "statistics": {"token_count": length}} for length in lengths]
+            return {"predictions": [{"embeddings": vector} for vector in vectors]}
+        return ANSWERS[MESSAGES] if request.path.endswith(":streamRawPredict") else GEMINI_ANSWER
 
     def issue(self, form):
         assert form["grant_type"] == "urn:ietf:params:oauth:grant-type:jwt-bearer"
@@ -131,6 +139,151 @@ def test_a_regions_host_gets_that_location(google, default_account, cloud):
     base_url = "https://europe-west4-aiplatform.googleapis.com"
     assert says_hi(mmsp.stream("vertex:meta/llama", "Hello", base_url=base_url, http_client=cloud).collect())
     assert "/locations/europe-west4/publishers/meta/models/llama:" in google.calls[0].path
+
+
+LOCATIONS = {
+    "global": "aiplatform.googleapis.com",
+    "eu": "aiplatform.eu.rep.googleapis.com",
+    "us": "aiplatform.us.rep.googleapis.com",
+    "europe-west4": "europe-west4-aiplatform.googleapis.com",
+}
+
+
+def place_of(request):
+    """A request's host, project and location."""
+    return request.headers["host"], *request.path.split("/")[3:6:2]
+
+
+@pytest.mark.parametrize("model", [f"vertex:{GEMINI}", f"vertex:{CLAUDE}", f"vertex-anthropic:{CLAUDE}"])
+@pytest.mark.parametrize(("location", "host"), LOCATIONS.items())
+def test_a_location_chooses_its_host_and_a_host_its_location(
+    google, default_account, cloud, monkeypatch, model, location, host
+):
+    monkeypatch.delenv("VERTEX_BASE_URL")
+    monkeypatch.setenv("GOOGLE_CLOUD_LOCATION", location)
+    assert says_hi(mmsp.stream(model, "Hello", http_client=cloud).collect())
+    monkeypatch.setenv("GOOGLE_CLOUD_LOCATION", "asia-east1")
+    assert says_hi(mmsp.stream(model, "Hello", base_url=f"https://{host}/", http_client=cloud).collect())
+    assert list(map(place_of, google.calls)) == [(host, "acme", location)] * 2
+
+
+def test_a_proxy_gets_the_location_of_the_environment(ask, google, default_account, monkeypatch):
+    monkeypatch.setenv("GOOGLE_CLOUD_LOCATION", "eu")
+    assert says_hi(ask(f"vertex:{GEMINI}"))
+    assert place_of(google.calls[0])[2] == "eu"
+
+
+@pytest.mark.parametrize("location", ["EU", "us central1", "locations/us-east5", '"us"'])
+def test_a_misspelt_location_is_refused(google, default_account, monkeypatch, location):
+    monkeypatch.setenv("GOOGLE_CLOUD_LOCATION", location)
+    with pytest.raises(mmsp.RoutingError, match="is not a location"):
+        mmsp.stream(f"vertex:{GEMINI}", "Hello")
+
+
+def test_the_variables_of_anthropics_sdk_hold_only_for_claude(google, default_account, cloud, monkeypatch):
+    monkeypatch.delenv("VERTEX_BASE_URL")
+    monkeypatch.setenv("GOOGLE_CLOUD_LOCATION", "eu")
+    monkeypatch.setenv("CLOUD_ML_REGION", "europe-west4")
+    monkeypatch.setenv("ANTHROPIC_VERTEX_PROJECT_ID", "other")
+    for model in (GEMINI, CLAUDE):
+        mmsp.stream(f"vertex:{model}", "Hello", http_client=cloud).collect()
+    assert list(map(place_of, google.calls)) == [
+        (LOCATIONS["eu"], "acme", "eu"),
+        (LOCATIONS["europe-west4"], "other", "europe-west4"),
+    ]
+
+
+@pytest.mark.parametrize("name", ["vertex", "vertex-anthropic", "google-genai"])
+@pytest.mark.parametrize("model", [CLAUDE, f"anthropic/{CLAUDE}"])
+def test_claude_gets_messages_with_the_model_in_the_path(ask, google, server, monkeypatch, name, model):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "not-for-vertex")
+    assert says_hi(ask(f"{name}:{model}", config={"max_tokens": 9}, api_key=google.key(), base_url=server.url))
+    (request,) = google.calls
+    assert request.path == f"/v1/projects/acme/locations/global/publishers/anthropic/models/{CLAUDE}:streamRawPredict"
+    body = request.json
+    assert (body["anthropic_version"], body["stream"], body["max_tokens"]) == ("vertex-2023-10-16", True, 9)
+    assert body["messages"][0]["content"][0]["text"] == "Hello"
+    assert "model" not in body
+    assert not request.headers.keys() & {"x-api-key", "x-goog-api-key", "anthropic-version"}
+
+
+@pytest.mark.parametrize("model", ["text-embedding-005", "text-multilingual-embedding-002"])
+def test_the_older_embedding_models_predict(ask, google, model):
+    config = {"embedding_config": {"dimensions": 1, "input_type": "query"}}
+    reply = ask(f"vertex:{model}", [user("ab"), user("cde")], config, api_key=google.key())
+    assert [item["embedding"] for item in reply["content_items"]] == [[2.0], [3.0]]
+    assert reply["usage_metadata"]["prompt_tokens"] == 5
+    (request,) = google.calls
+    assert request.path == f"{MODELS}/{model}:predict"
+    assert request.json == {
+        "instances": [{"content": text, "task_type": "RETRIEVAL_QUERY"} for text in ("ab", "cde")],
+        "parameters": {"outputDimensionality": 1},
+    }
+
+
+@pytest.mark.parametrize(("count", "length", "sizes"), [(251, 1, [250, 1]), (5, 8000, [2, 2, 1])])
+def test_a_prediction_keeps_to_its_limits(ask, google, count, length, sizes):
+    reply = ask("vertex:text-embedding-005", [user("a" * length)] * count, api_key=google.key())
+    assert [len(request.json["instances"]) for request in google.calls] == sizes
+    assert (len(reply["content_items"]), reply["usage_metadata"]["prompt_tokens"]) == (count, count * length)
+
+
+def test_an_older_embedding_model_takes_no_image(ask, google, server):
+    with pytest.raises(mmsp.UnsupportedContentError):
+        ask("vertex:text-embedding-005", [user(image(f"{server.url}/a.png"))], api_key=google.key())
+    assert server.requests == []
+
+
+def test_a_gemini_embedding_is_told_its_input_type(ask, google):
+    ask("vertex:gemini-embedding-001", "ab", {"embedding_config": {"input_type": "document"}}, api_key=google.key())
+    assert google.calls[0].json["embedContentConfig"] == {"taskType": "RETRIEVAL_DOCUMENT"}
+
+
+ON_A_CLOUD_MACHINE = f"""
+import sys
+
+def only_loopback(event, arguments):
+    if event == "socket.getaddrinfo":
+        assert arguments[0] == "127.0.0.1", arguments[0]
+
+sys.addaudithook(only_loopback)
+import mmsp
+for _ in range(2):
+    print(mmsp.stream("vertex:{GEMINI}", "Hello").collect()["content_items"][0]["text"])
+"""
+
+
+def test_the_credentials_of_a_cloud_machine(google, server):
+    """In a process of its own, since google-auth reads the metadata server's address when it is imported."""
+    pytest.importorskip("requests", reason="needs the `google` extra")
+    answers = {
+        "/": {},
+        "/computeMetadata/v1/project/project-id": "acme",
+        "/computeMetadata/v1/instance/service-accounts/default/": {"email": "default", "scopes": []},
+        "/computeMetadata/v1/instance/service-accounts/default/token": {"access_token": "own", "expires_in": 3600},
+    }
+
+    def metadata(request):
+        body = answers[request.path.partition("?")[0]]
+        media_type = "text/plain" if isinstance(body, str) else "application/json"
+        return Reply(body, headers={"metadata-flavor": "Google", "content-type": media_type})
+
+    google.tokens.append("own")
+    with Server() as stand_in:
+        stand_in.reply(metadata)
+        addresses = {f"GCE_METADATA_{name}": stand_in.url.removeprefix("http://") for name in ("HOST", "ROOT", "IP")}
+        environment = os.environ | addresses | {"NO_GCE_CHECK": "false", "GCE_METADATA_MTLS_MODE": "none"}
+        done = subprocess.run([sys.executable, "-c", ON_A_CLOUD_MACHINE], env=environment, capture_output=True)
+    assert done.stdout.split() == [b"Hi", b"Hi"], done.stderr.decode()
+    assert sum("/token" in request.path for request in stand_in.requests) == 1
+    assert place_of(google.calls[0])[1] == "acme"
+
+
+def test_a_missing_library_for_a_cloud_machine_is_named(ask, google, monkeypatch):
+    monkeypatch.setitem(sys.modules, "requests", None)
+    monkeypatch.setitem(sys.modules, "google.auth.compute_engine", None)  # so no metadata server is looked for
+    with pytest.raises(mmsp.ApiKeyRequiredError, match=r"Cloud Run.*mmsp\[google\]"):
+        ask(f"vertex:{GEMINI}")
 
 
 def test_a_ready_token_needs_a_project_but_no_extra(ask, google, monkeypatch):

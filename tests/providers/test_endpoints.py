@@ -20,12 +20,15 @@ NAMES = catalog.names()
 
 # Client type: the key's variable, and the URL of a request.
 HOSTS = {
+    "azure-anthropic": ("ANTHROPIC_FOUNDRY_API_KEY", "https://acme.services.ai.azure.com/anthropic" + MESSAGES),
+    "azure-foundry": ("AZURE_AI_API_KEY", "https://acme.services.ai.azure.com/openai/v1" + CHAT),
     "azure-openai": ("AZURE_OPENAI_API_KEY", "https://acme.openai.azure.com/openai/v1" + RESPONSES),
     "azure-openai-chat": ("AZURE_OPENAI_API_KEY", "https://acme.openai.azure.com/openai/v1" + CHAT),
     "baseten": ("BASETEN_API_KEY", "https://inference.baseten.co/v1" + CHAT),
     "bedrock-mantle": ("AWS_BEARER_TOKEN_BEDROCK", "https://bedrock-mantle.eu-west-1.api.aws/v1" + RESPONSES),
     "bedrock-mantle-chat": ("AWS_BEARER_TOKEN_BEDROCK", "https://bedrock-mantle.eu-west-1.api.aws/v1" + CHAT),
     "cerebras": ("CEREBRAS_API_KEY", "https://api.cerebras.ai/v1" + CHAT),
+    "cloudflare": ("CLOUDFLARE_API_KEY", "https://api.cloudflare.com/client/v4/accounts/acme/ai/v1" + CHAT),
     "dashscope": ("DASHSCOPE_API_KEY", "https://dashscope-intl.aliyuncs.com/compatible-mode/v1" + CHAT),
     "deepinfra": ("DEEPINFRA_API_KEY", "https://api.deepinfra.com/v1/openai" + CHAT),
     "deepseek-chat": ("DEEPSEEK_API_KEY", "https://api.deepseek.com" + CHAT),
@@ -38,6 +41,7 @@ HOSTS = {
     "huggingface": ("HF_TOKEN", "https://router.huggingface.co/v1" + CHAT),
     "llamacpp": ("LLAMACPP_API_KEY", "http://127.0.0.1:8080/v1" + CHAT),
     "lmstudio": ("LM_STUDIO_API_KEY", "http://127.0.0.1:1234/v1" + CHAT),
+    "minimax-chat": ("MINIMAX_API_KEY", "https://api.minimax.io/v1" + CHAT),
     "minimax-messages": ("MINIMAX_API_KEY", "https://api.minimax.io/anthropic" + MESSAGES),
     "minimax-official": ("MINIMAX_API_KEY", "https://api.minimax.io/v1" + RESPONSES),
     "mistral": ("MISTRAL_API_KEY", "https://api.mistral.ai/v1" + CHAT),
@@ -47,6 +51,7 @@ HOSTS = {
     "novita": ("NOVITA_API_KEY", "https://api.novita.ai/v3/openai" + CHAT),
     "nvidia": ("NVIDIA_API_KEY", "https://integrate.api.nvidia.com/v1" + CHAT),
     "ollama-chat": ("OLLAMA_API_KEY", "http://localhost:11434/v1" + CHAT),
+    "ollama-cloud": ("OLLAMA_API_KEY", "https://ollama.com/v1" + CHAT),
     "openai-chat-vllm-adapter": ("VLLM_API_KEY", "http://127.0.0.1:8000/v1" + CHAT),
     "openrouter": ("OPENROUTER_API_KEY", "https://openrouter.ai/api/v1" + CHAT),
     "openrouter-responses": ("OPENROUTER_API_KEY", "https://openrouter.ai/api/v1" + RESPONSES),
@@ -55,10 +60,12 @@ HOSTS = {
     "sambanova": ("SAMBANOVA_API_KEY", "https://api.sambanova.ai/v1" + CHAT),
     "siliconflow": ("SILICONFLOW_API_KEY", "https://api.siliconflow.cn/v1" + CHAT),
     "together": ("TOGETHER_API_KEY", "https://api.together.xyz/v1" + CHAT),
+    "venice": ("VENICE_API_KEY", "https://api.venice.ai/api/v1" + CHAT),
     "vercel": ("AI_GATEWAY_API_KEY", "https://ai-gateway.vercel.sh/v1" + CHAT),
     "vllm-responses": ("VLLM_API_KEY", "http://127.0.0.1:8000/v1" + RESPONSES),
     "xai": ("XAI_API_KEY", "https://api.x.ai/v1" + CHAT),
     "xai-responses": ("XAI_API_KEY", "https://api.x.ai/v1" + RESPONSES),
+    "xiaomi": ("XIAOMI_MIMO_API_KEY", "https://api.xiaomimimo.com/v1" + CHAT),
     "zai-official": ("ZAI_API_KEY", "https://api.z.ai/api/paas/v4" + CHAT),
 }
 OPEN = {"llamacpp", "lmstudio", "ollama-chat", "openai-chat-vllm-adapter", "vllm-responses"}
@@ -73,6 +80,9 @@ def other_settings(monkeypatch):
     """What the clouds need beside a key, and the settings of the vendors whose wires the hosts speak."""
     monkeypatch.setenv("AWS_REGION", "eu-west-1")
     monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", "https://acme.openai.azure.com/")
+    monkeypatch.setenv("AZURE_AI_API_BASE", "https://acme.services.ai.azure.com/")
+    monkeypatch.setenv("ANTHROPIC_FOUNDRY_RESOURCE", "acme")
+    monkeypatch.setenv("CLOUDFLARE_ACCOUNT_ID", "acme")
     for name in ("OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "ANTHROPIC_API_KEY"):
         monkeypatch.setenv(name, "vendor-secret")
     for name in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"):
@@ -117,8 +127,8 @@ def test_a_base_url_variable_has_one_default():
 
 def test_the_python_names_no_provider_and_no_model():
     words = {word for name in [*NAMES, *catalog.prefixes()] for word in re.findall("[a-z]+", name)}
-    ordinary = "adapter chat compatible converse embedding global messages mmsp models official responses text together"
-    words -= set(ordinary.split())
+    ordinary = "adapter chat cloud compatible converse embedding global messages mmsp models official responses text"
+    words -= {*ordinary.split(), "together"}
     package, found = Path(mmsp.__file__).parent, []
     for path in package.rglob("*.py"):
         tree = ast.parse(path.read_text(encoding="utf-8"))
@@ -139,8 +149,9 @@ def test_the_python_names_no_provider_and_no_model():
 
 def test_every_host_with_an_endpoint_of_its_own_is_in_the_table():
     providers = {path.stem for path in (catalog.SHIPPED / "providers").glob("*.yaml")}
-    vendors_and_clouds = {"openai-official", "anthropic-official", "bedrock-anthropic", "vertex"}
-    assert providers - vendors_and_clouds - {"compatible-chat"} == HOSTS.keys()
+    vendors = {"openai-official", "anthropic-official", "voyage-embedding"}
+    signed_in_to = {"bedrock-anthropic", "vertex", "vertex-anthropic"}
+    assert providers - vendors - signed_in_to - {"compatible-chat"} == HOSTS.keys()
 
 
 @pytest.mark.parametrize("is_async", [False, True], ids=["blocking", "async"])
@@ -190,6 +201,8 @@ def test_a_hosts_key_does_not_follow_a_foreign_base_url(name, monkeypatch, other
         ("dashscope", "https://dashscope.aliyuncs.com/compatible-mode/v1"),
         ("nebius", "https://api.tokenfactory.nebius.com/v1/"),
         ("minimax-messages", "https://api.minimaxi.com/anthropic"),
+        ("minimax-chat", "https://api.minimaxi.com/v1"),
+        ("xiaomi", "https://token-plan-ams.xiaomimimo.com/v1"),
         ("ollama-chat", "https://ollama.com/v1"),
         ("bedrock-mantle", "https://bedrock-mantle.us-west-2.api.aws/v1"),
     ],

@@ -1,0 +1,27 @@
+# Azure AI Foundry: Claude through Messages, and any other model through Chat. The model is the deployment's name.
+language: 2
+extends: compatible-chat
+include: [foundry]
+
+endpoint:
+  base_url: $env.AZURE_AI_API_BASE
+  base_url_env: AZURE_FOUNDRY_BASE_URL
+  api_key_env: AZURE_AI_API_KEY
+  env: [AZURE_AI_API_BASE]
+
+request:
+  base_url:
+    $let: {resource: {$use: resource_url}}
+    $if: matches(resource, '/v1$')  # a gateway, or a model that has a host of its own
+    $then: $resource
+    $else: $concat(resource, '/openai/v1')
+
+variants:
+  openai:  # OpenAI's own models keep OpenAI's rules
+    has: {call_ids: short}
+    config: {max_tokens: {max_completion_tokens: $value}}
+    prepare: {call_ids: {pattern: ".{1,40}"}}
+  claude:
+    has: {family: claude}
+    operation: azure-anthropic
+    include: [claude-elsewhere, foundry-messages]

@@ -1,0 +1,12 @@
+# Venice.
+language: 2
+extends: compatible-chat
+
+endpoint:
+  base_url: https://api.venice.ai/api/v1
+  base_url_env: VENICE_BASE_URL
+  api_key_env: [VENICE_API_KEY, VENICE_AI_API_KEY]
+
+request:
+  body:  # otherwise Venice adds a system prompt of its own to the caller's
+    venice_parameters: {include_venice_system_prompt: false}

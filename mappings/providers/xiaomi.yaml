@@ -1,0 +1,22 @@
+# Xiaomi's MiMo models. A subscription has a host of its own, such as token-plan-ams.xiaomimimo.com.
+language: 2
+extends: compatible-chat
+
+endpoint:
+  base_url: https://api.xiaomimimo.com/v1
+  base_url_env: XIAOMI_BASE_URL
+  api_key_env: XIAOMI_MIMO_API_KEY
+  trusted: https://token-plan-[a-z]+\.xiaomimimo\.com/v1/?
+
+models: {assume: {thinking: switch, thinks_by_default: true}}
+
+message:
+  - $results
+  - $when: parts || calls
+    role: $message.role
+    content: $parts
+    tool_calls: $calls
+    reasoning_content: {$when: calls || joined(thoughts), $then: $joined(thoughts) || ''}  # a tool turn without it is a 400
+
+define:
+  thinking: {thinking: {type: {$match: level, none: disabled, $else: enabled}}}  # `reasoning_effort` does nothing

@@ -1,0 +1,10 @@
+# The address and headers of Claude on Azure AI Foundry.
+language: 2
+include: [foundry]
+
+request:
+  base_url: {$use: resource_url}
+  path: /anthropic/v1/messages
+  headers:
+    x-api-key: {$when: '!matches(api_key, ''^eyJ.*\.'')', $then: $api_key}  # an Entra token goes only as a bearer
+    anthropic-version: 2023-06-01
