@@ -23,22 +23,15 @@ prepare:
   download_images: true
   schemas: {tools: {untyped_refs: true}, output: {untyped_refs: true}}
 
-message:
-  - $results
-  - $when: parts || calls
-    role: $message.role
-    content: $parts
-    tool_calls: $calls
-    reasoning_content:
-      $cases:
-        - {$when: "joined(thoughts) && contains(fields, 'reasoning_content')", $then: $joined(thoughts)}
-        - {$when: calls && thinks, $then: $joined(thoughts) || ' '}  # a tool turn without it is a 400
-    reasoning: {$when: seen.fields, $use: thinking_in, field: reasoning}
-
 define:
   pdf: {$refuse: PDFs are not taken}
   audio: {$refuse: audio is not taken}
   no_thinking: null
+  reasoning_content:  # while the model thinks, a tool turn without it is a 400
+    $let: {own: {$when: seen.fields, $use: thinking_in, field: reasoning_content}}
+    $cases:
+      - {$when: own, $then: $own}
+      - {$when: calls && thinks, $then: $joined(thoughts) || ' '}
 
 variants:
   gpt: null  # the limit on call ids is OpenAI's

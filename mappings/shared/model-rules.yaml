@@ -19,7 +19,7 @@ variants:
   images_beside_results:
     has: {images_in_results: false}
     prepare: {images_beside_results: true}
-  claude_rules:
+  claude:
     has: {family: claude}
     include: [claude-rules]
   gpt_rules:

@@ -215,8 +215,3 @@ import:
     fast_mode: {$match: body.speed, fast: true}
     prompt_caching: {$when: body.cache_control, $match: body.cache_control.ttl, 1h: enhance, $else: enable}
     output_schema: $body.output_config.format.schema
-
-variants:
-  claude:
-    has: {call_ids: plain}
-    prepare: {call_ids: {pattern: "[A-Za-z0-9_-]{1,64}", unique: true}}

@@ -169,7 +169,7 @@ listing:  # on another host, which only a region can name
 variants:
   claude:
     has: {family: claude}
-    include: [adaptive-thinking]
+    include: [claude-rules, adaptive-thinking]
     models: {override: {fast_mode: null}}  # the service tier is Bedrock's own
     defaults: {max_tokens: 64000}  # without one, it stops at 4096
     config:

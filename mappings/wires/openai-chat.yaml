@@ -81,12 +81,13 @@ message:
     role: $message.role
     content: {$use: content}
     tool_calls: $calls
-    reasoning_content: {$when: seen.fields, $use: thinking_in, field: reasoning_content}
+    reasoning_content: {$use: reasoning_content}
     reasoning: {$when: seen.fields, $use: thinking_in, field: reasoning}
     reasoning_details: {$use: turn_details}
 
 define:
   content: $parts
+  reasoning_content: {$when: seen.fields, $use: thinking_in, field: reasoning_content}
   turn_details: $details
   parameters: {$params: [tool], $then: $tool.parameters}
   effort_beside_tools: {$when: 'matches(base_url, ''^https://api\.openai\.com/'')', $use: no_effort_if_demanded}
