@@ -31,7 +31,7 @@ define:
     $let: {own: {$when: seen.fields, $use: thinking_in, field: reasoning_content}}
     $cases:
       - {$when: own, $then: $own}
-      - {$when: calls && thinks, $then: $joined(thoughts) || ' '}
+      - {$when: calls && thinks, $then: $joined(thoughts) || ''}
 
 variants:
   gpt: null  # the limit on call ids is OpenAI's

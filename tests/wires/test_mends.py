@@ -188,7 +188,7 @@ def test_an_assistants_content_is_a_string(model):
 
 def test_kimi_gets_reasoning_on_every_tool_turn_while_it_thinks():
     thinks, does_not = (sent("moonshot:kimi-k2.6", TURN, {"thinking_level": level})[0] for level in ("high", "none"))
-    assert thinks["messages"][1]["reasoning_content"] == " "
+    assert thinks["messages"][1]["reasoning_content"] == ""
     assert "reasoning_content" not in does_not["messages"][1]
 
 
