@@ -5,7 +5,7 @@ import os
 import random
 from collections import abc
 from collections.abc import Awaitable, Callable
-from functools import lru_cache, partial
+from functools import partial
 from types import NoneType
 from typing import Any, TypedDict, TypeVar
 
@@ -18,7 +18,7 @@ from mmsp.engine.request.address import Address
 from mmsp.engine.routing import route
 from mmsp.engine.target import Target
 from mmsp.protocol import limits
-from mmsp.transport.drivers import Driver, HttpClient, LostError
+from mmsp.transport.drivers import Driver, HttpClient, LostError, build_request
 from mmsp.transport.pool import proxy_for
 from mmsp.transport.secrets import Secrets, without_secrets
 from mmsp.transport.sign_in import SignedIn, sign_in
@@ -31,7 +31,6 @@ Timeout = float | httpx.Timeout | None
 
 DEFAULT_TIMEOUT = httpx.Timeout(600, connect=10)  # a model may think for minutes before it sends a byte
 _REFUSAL_SECONDS = 10  # for the body of a refusal; its status already says most
-_HEADERS = {"user-agent": "mmsp", "accept": "*/*", "accept-encoding": "gzip, deflate"}
 
 
 class Options(TypedDict, total=False):
@@ -114,8 +113,8 @@ class Connection:
             raise self.failure(lost, request.url) from None
         log.debug("%s answered %d", self.client, response.status_code)
         if not 200 <= response.status_code < 300:
-            text = await read_up_to(driver, limits.ERROR_BODY_BYTES, tolerant=True)
-            text = self.secrets.redact(text.decode(errors="replace")).encode()
+            said = await read_up_to(driver, limits.ERROR_BODY_BYTES, tolerant=True)
+            text = self.secrets.redact(said.decode(errors="replace")).encode()
             error = self.target.plan.failures.refusal(response.status_code, response.headers, text)
             if error.status in (404, 405) and type(error) is errors.UpstreamError:  # mostly a wrong base URL
                 error.args = (f"{error}; the URL was {without_secrets(str(request.url))}",)
@@ -168,36 +167,12 @@ class Connection:
             method, url, headers if body is None else {"content-type": "application/json"} | headers, body or b""
         )
         try:
-            if self._http_client:
-                return self._http_client.build_request(
-                    method, url, content=body, headers=headers, timeout=self._timeout
-                )
-            return _plain_request(method, url, headers, body, self._timeout)
+            return build_request(method, url, headers, body, self._timeout, self._http_client)
         except (httpx.InvalidURL, UnicodeError) as error:
             raise self.target.refusal(f"the base URL is not valid: {error}") from None
 
 
-def _plain_request(
-    method: str, url: str, headers: dict[str, str], body: bytes | None, timeout: httpx.Timeout
-) -> httpx.Request:
-    """Given `content`, httpx would find `host` and `content-length` itself, at three times the cost."""
-    parsed, host = _parsed(url)
-    headers = {"host": host, **_HEADERS, **headers}
-    if body is not None:
-        headers["content-length"] = str(len(body))
-    stream, extensions = httpx.ByteStream(body or b""), {"timeout": timeout.as_dict()}
-    request = httpx.Request(method, parsed, headers=headers, stream=stream, extensions=extensions)
-    request.read()
-    return request
-
-
-@lru_cache(maxsize=256)
-def _parsed(url: str) -> tuple[httpx.URL, str]:
-    parsed = httpx.URL(url)
-    return parsed, parsed.netloc.decode()
-
-
-async def read_up_to(driver: Driver, limit: int, tolerant: bool = False) -> bytes:
+async def read_up_to(driver: Driver, limit: int, tolerant: bool = False) -> bytearray:
     """The body, or a little over `limit` bytes of it. If `tolerant`, whatever comes in a few seconds will do."""
     body = bytearray()
     if tolerant:
@@ -208,7 +183,8 @@ async def read_up_to(driver: Driver, limit: int, tolerant: bool = False) -> byte
     except LostError:
         if not tolerant:
             raise
-    return bytes(body[: limit + 1])
+    del body[limit + 1 :]
+    return body
 
 
 def _timeout(timeout: Timeout, client: HttpClient | None) -> httpx.Timeout:

@@ -90,8 +90,6 @@ async def _open(driver: Driver, url: httpx.URL, allow_private: bool, deadline: f
 async def _data_uri(driver: Driver, response: httpx.Response, url: httpx.URL) -> str:
     if response.status_code != 200:
         raise DownloadError(f"HTTP {response.status_code}")
-    if "," in response.headers.get("content-encoding", ""):  # each layer can grow a thousandfold before it is measured
-        raise DownloadError("the answer is compressed more than once")
     too_large = DownloadError(f"larger than the limit of {limits.DOWNLOAD_BYTES} bytes")
     if (length := response.headers.get("content-length", "")).isdecimal() and int(length[:20]) > limits.DOWNLOAD_BYTES:
         raise too_large

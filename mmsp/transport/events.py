@@ -102,7 +102,9 @@ def _blocking(events: AsyncGenerator[UniEvent, None]) -> Generator[UniEvent, Non
 
 
 def _first(events: AsyncGenerator[UniEvent, None]) -> UniEvent:
-    """A running loop would adopt each generator that starts here, and close it with itself."""
+    """Take the first step, in which the generators start, out of sight of any loop that runs on this thread."""
+    # A loop adopts each async generator that starts on its thread, and closes it when the loop ends, which would cut
+    # off a blocking stream that is still being read. The only way to opt out is to lift this thread's hooks meanwhile.
     hooks = sys.get_asyncgen_hooks()
     sys.set_asyncgen_hooks(None, None)
     try:

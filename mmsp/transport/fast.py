@@ -1,65 +1,121 @@
-"""The `fast` extra's transport, with the places mended where aiohttp and httpx meet a fault differently."""
+"""The `fast` extra: an httpx transport that sends with aiohttp, and meets each fault as the default transport does."""
 
 import asyncio
+import socket
+import ssl
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
+from weakref import WeakSet
 
+import aiohttp
 import httpx
-from httpx_aiohttp import AiohttpTransport
+from yarl import URL
 
+from mmsp.transport.forks import keep_from_children
+
+_HEAD_BYTES = 100 * 1024  # httpx's limit on all the headers of a response together
+_HEAD_LINES = 4096  # httpx counts no lines, but aiohttp has no other way to bound the whole
 _PIECE_BYTES = 1024 * 1024
 
 
-class FastTransport(AiohttpTransport):
-    """An httpx transport that sends with aiohttp."""
+class FastTransport(httpx.AsyncBaseTransport):
+    """Serves any number of streams on one event loop. It keeps no cookie, and follows no redirect."""
+
+    def __init__(self, verify: ssl.SSLContext, limits: httpx.Limits, proxy: str | None) -> None:
+        self._verify, self._proxy = verify, proxy
+        self._session = aiohttp.ClientSession(
+            connector=_Connector(limit=0, keepalive_timeout=limits.keepalive_expiry, socket_factory=_new_socket),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            auto_decompress=False,
+            max_line_size=_HEAD_BYTES,
+            max_field_size=_HEAD_BYTES,
+            max_headers=_HEAD_LINES,
+        )
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        """Send a request, a large one in pieces, and return once the headers have come."""
-        if len(request.content) <= _PIECE_BYTES:
-            response = await super().handle_async_request(request)
-        else:
-            async with asyncio.timeout(None) as deadline:
-                response = await super().handle_async_request(_in_pieces(request, deadline))
-        response.stream = _Body(response.stream)
-        return response
+        """Send a request, and return once the headers have come."""
+        body, seconds = request.content, request.extensions["timeout"]
+        async with asyncio.timeout(None) as writing:
+            response = await self._session.request(
+                request.method,
+                URL(str(request.url), encoded=True),
+                headers=request.headers.multi_items(),
+                data=body if len(body) <= _PIECE_BYTES else _in_pieces(body, writing, seconds["write"]),
+                allow_redirects=False,
+                timeout=aiohttp.ClientTimeout(connect=seconds["connect"], sock_read=seconds["read"]),
+                ssl=self._verify,
+                proxy=self._proxy,
+            )
+        if sum(len(name) + len(value) for name, value in response.raw_headers) > _HEAD_BYTES:
+            response.close()
+            raise httpx.RemoteProtocolError("the headers are too long")
+        return httpx.Response(response.status, headers=response.raw_headers, stream=_Body(response))
+
+    async def aclose(self) -> None:
+        """Close every connection."""
+        await self._session.close()
 
 
-def _in_pieces(request: httpx.Request, deadline: asyncio.Timeout) -> httpx.Request:
-    """aiohttp has no timeout for writing, and warns of a large body that is given whole."""
-    content, seconds = memoryview(request.content), request.extensions["timeout"]["write"]
+async def _in_pieces(body: bytes, writing: asyncio.Timeout, seconds: float | None) -> AsyncIterator[memoryview]:
+    """Give each piece of a large body `seconds` to go out. aiohttp has no timeout for writing."""
     clock = asyncio.get_running_loop().time
-
-    async def pieces() -> AsyncIterator[Any]:
-        for start in range(0, len(content), _PIECE_BYTES):
-            allow(seconds)
-            yield content[start : start + _PIECE_BYTES]
-        allow(None)
-
-    def allow(seconds: float | None) -> None:
+    for start in range(0, len(body), _PIECE_BYTES):
         with suppress(RuntimeError):  # the response came before the request's end
-            deadline.reschedule(None if seconds is None else clock() + seconds)
+            writing.reschedule(None if seconds is None else clock() + seconds)
+        yield memoryview(body)[start : start + _PIECE_BYTES]
+    with suppress(RuntimeError):
+        writing.reschedule(None)
 
-    return httpx.Request(
-        request.method, request.url, headers=request.headers, content=pieces(), extensions=request.extensions
-    )
+
+def _new_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    keep_from_children(created := socket.socket(*address[:3]))
+    return created
+
+
+class _Connector(aiohttp.TCPConnector):
+    """Checks a kept connection before it is used. aiohttp alone misses one that closed while the loop was busy."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._used: WeakSet[Any] = WeakSet()
+
+    async def connect(self, *arguments: Any, **options: Any) -> aiohttp.connector.Connection:
+        """A new connection, or a kept one on which the server has been silent."""
+        while True:
+            connection = await super().connect(*arguments, **options)
+            if connection.protocol not in self._used or _is_silent(connection.transport):
+                self._used.add(connection.protocol)
+                return connection
+            connection.close()
+
+
+def _is_silent(transport: Any) -> bool:
+    try:
+        with transport.get_extra_info("socket").dup() as copy:  # asyncio lends its socket without `recv`
+            copy.recv(1, socket.MSG_PEEK)
+    except (OSError, AttributeError) as error:  # a TLS transport that is closing has no socket left
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 class _Body(httpx.AsyncByteStream):
-    """When a connection is lost, aiohttp raises ahead of the bytes that came before, which may be the whole answer."""
+    """The body of an aiohttp response, as httpx reads it."""
 
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
+    def __init__(self, response: aiohttp.ClientResponse) -> None:
+        self._response = response
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
+        content = self._response.content
         try:
-            async for chunk in self._stream:
+            while chunk := await content.readany():
                 yield chunk
         except Exception:
-            with suppress(AttributeError):  # there is no public way to them
-                yield self._stream._aiohttp_response.content._read_nowait(-1)
+            # aiohttp reports a lost connection ahead of the bytes that came before, which may be the whole answer.
+            content.set_exception(None)  # type: ignore[arg-type]
+            yield content.read_nowait()
             raise
 
     async def aclose(self) -> None:
-        """Close the response."""
-        await self._stream.aclose()
+        """Keep the connection if the body has ended, and otherwise close it."""
+        self._response.release()

@@ -35,8 +35,10 @@ async def _page(connection: Connection, driver: Driver, query: Any) -> Any:
         raise connection.failure(lost) from None
     finally:
         await driver.release()
+    if len(body) > limits.FRAME_BYTES:
+        raise errors.LimitExceededError(connection.client, f"a page of the list has over {limits.FRAME_BYTES} bytes")
     try:
-        page = jsontext.loads(body)
+        page = jsontext.loads(bytes(body))
     except (ValueError, RecursionError):
         shown = errors.preview(connection.secrets.redact(body[:4096].decode(errors="replace")))
         raise errors.ProviderStreamError(connection.client, None, f"the list of models is not JSON: {shown}") from None

@@ -35,7 +35,7 @@ def async_way(request, monkeypatch):
 
 def _way(name, monkeypatch):
     if name == "fast":
-        pytest.importorskip("httpx_aiohttp")
+        pytest.importorskip("aiohttp")
     monkeypatch.setenv("MMSP_FAST", "1" if name == "fast" else "0")
     way = Blocking() if name == "blocking" else Async()
     gc.disable()  # "at once" does not mean "at the next collection"

@@ -144,7 +144,7 @@ def test_a_url_that_cannot_be_fetched_directly_or_by_redirect(provider, other, w
         ([head(content_length=2000), hold], "larger than"),
         ([head(), repeat(PNG)], "larger than"),
         ([head(content_encoding="gzip"), gzip.compress(bytes(2000))], "larger than"),
-        ([head(content_encoding="gzip, gzip"), gzip.compress(gzip.compress(PNG))], "compressed more than once"),
+        ([head(content_encoding="gzip, gzip"), gzip.compress(gzip.compress(bytes(2000)))], "larger than"),
     ],
 )
 def test_an_answer_that_is_not_a_whole_image_within_the_limit(provider, other, way, show, monkeypatch, script, reason):
