@@ -21,7 +21,7 @@ variants:
     has: {call_ids: short}
     config: {max_tokens: {max_completion_tokens: $value}}
     prepare: {call_ids: {pattern: ".{1,40}"}}
-  claude:
+  messages:
     has: {family: claude}
     operation: azure-anthropic
     include: [claude-elsewhere, foundry-messages]

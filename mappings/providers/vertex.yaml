@@ -52,7 +52,7 @@ variants:
       rules:
         vectors: {$each: {vector: "event.predictions[].embeddings"}, $do: {embedding: $vector.values}}
         ending: {usage: {$when: counts, promptTokenCount: $sum(counts)}, finish: stop, end: true}
-  claude:
+  messages:
     has: {family: claude}
     operation: vertex-anthropic
     include: [claude-elsewhere]

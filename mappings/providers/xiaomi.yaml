@@ -10,13 +10,7 @@ endpoint:
 
 models: {assume: {thinking: switch, thinks_by_default: true}}
 
-message:
-  - $results
-  - $when: parts || calls
-    role: $message.role
-    content: $parts
-    tool_calls: $calls
-    reasoning_content: {$when: calls || joined(thoughts), $then: $joined(thoughts) || ''}  # a tool turn without it is a 400
-
 define:
   thinking: {thinking: {type: {$match: level, none: disabled, $else: enabled}}}  # `reasoning_effort` does nothing
+  reasoning_content: {$when: calls || joined(thoughts), $then: $joined(thoughts) || ''}  # a tool turn without it is a 400
+  thinking_in: null

@@ -1,12 +1,9 @@
 # For a Chat Completions host that refuses a list of parts where a string would do, and a message with no content.
 language: 2
 
-message:
-  - $results
-  - $when: parts || calls
-    role: $message.role
-    content:
-      $if: parts[?type != 'text']
-      $then: $parts
-      $else: '$joined(parts[].text, `"\n"`) || '''''
-    tool_calls: $calls
+define:
+  content:
+    $if: parts[?type != 'text']
+    $then: $parts
+    $else: >-
+      $joined(parts[].text, `"\n"`) || ''

@@ -9,6 +9,7 @@ from tests.support.server import Reply
 
 PAIRS = [("vertex", "vertex-anthropic"), ("azure-foundry", "azure-anthropic")]
 TURN = [user("Hi"), assistant(thinking("Hm", signature="s"), thinking("Foreign"), call("a:1")), user(result("a:1"))]
+HISTORIES = [TURN, [user("Hi"), user(" ", "Again"), assistant("It is ")], [assistant("Hello"), user("Hi")]]
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}}
 CONFIGS = [
     {},
@@ -20,11 +21,13 @@ CONFIGS = [
 ]
 
 
-def outcome(name, model, config):
+def outcome(name, model, config, history=TURN):
     try:
-        return encode(name, model, TURN, **config)
+        return encode(name, model, history, **config)
     except mmsp.UnsupportedParameterError as error:
         return error.parameter
+    except mmsp.InvalidMessageError as error:
+        return type(error)
 
 
 @pytest.mark.parametrize(("general", "own"), PAIRS)
@@ -33,6 +36,8 @@ def test_both_client_types_send_the_same(general, own, model):
     assert "messages" in outcome(own, model, {})
     for config in CONFIGS:
         assert outcome(general, model, config) == outcome(own, model, config)
+    for history in HISTORIES:
+        assert outcome(general, model, {}, history) == outcome(own, model, {}, history)
 
 
 @pytest.mark.parametrize("name", [name for pair in PAIRS for name in pair])
