@@ -2,5 +2,4 @@
 models:
   - {ids: [nemotron-3, nemotron-nano, nemotron-lightning], thinking: switch}
   - {ids: [muse, stepfun], thinking: always}
-  - {ids: [embed*, bge, e5-large, e5-mistral, gte, minilm], kind: embedding, thinking: never}
   - {ids: [tts], kind: speech}
