@@ -1,20 +1,22 @@
-"""The mechanisms that a mapping can name under `request.sign_in`. Both block, and both need an extra."""
+"""The mechanisms that a mapping can name under `request.sign_in`. Each of them may block."""
 
 import json
 import os
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, NamedTuple
+from typing import Any
 
 import httpx
 
 from mmsp.engine.request.endpoint import variable
 from mmsp.engine.target import Target, key_required
 from mmsp.errors import AuthenticationError, ConnectionFailedError, UnsupportedOperationError
+from mmsp.transport.drivers import LostError
 from mmsp.transport.secrets import Secrets
+from mmsp.transport.tokens import ISSUER_TIMEOUT_SECONDS, Answer, ask_issuer, token_for
 
 _finding = threading.Lock()  # so that calls which start together share one set of credentials, and so one token
 
@@ -41,6 +43,10 @@ class SignedIn:
 
 def sign_in(target: Target, mechanism: dict[str, Any], api_key: str | None, secrets: Secrets) -> SignedIn:
     """Get credentials by the mechanism that the mapping names. This may block."""
+    if api_key != target.api_key:  # the key has rotated, and the mechanism's parameters may hold it
+        mechanism = replace(target, api_key=api_key).sign_in()
+    if not mechanism:
+        return SignedIn(api_key)
     name = ", ".join(mechanism)
     if name not in _MECHANISMS:
         raise target.refusal(f"`{name}` is not a way to sign in; use one of {', '.join(_MECHANISMS)}")
@@ -150,25 +156,21 @@ def _token_source(account: str | None, scope: str, settings: object) -> tuple[An
     return credentials, credentials.project_id, threading.Lock()
 
 
-class _TokenResponse(NamedTuple):
-    """A response, in the form that google-auth reads."""
-
-    status: int
-    headers: httpx.Headers
-    data: bytes
-
-
 def _token_request(
     url: str, method: str = "GET", body: Any = None, headers: Any = None, timeout: float | None = None, **_: Any
-) -> _TokenResponse:
-    """google-auth's transport interface, over httpx, so that it needs no second HTTP library."""
+) -> Answer:
+    """google-auth's transport interface, over the connections that all calls share."""
     from google.auth.exceptions import TransportError
 
+    extensions = {"timeout": httpx.Timeout(timeout or ISSUER_TIMEOUT_SECONDS).as_dict()}
     try:
-        response = httpx.request(method, url, content=body, headers=headers, timeout=timeout or 30)
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        return ask_issuer(httpx.Request(method, url, content=body, headers=headers, extensions=extensions))
+    except (LostError, httpx.InvalidURL) as error:
         raise TransportError(str(error)) from None  # type: ignore[no-untyped-call]
-    return _TokenResponse(response.status_code, response.headers, response.content)
 
 
-_MECHANISMS = {"sigv4": _sigv4, "oauth": _oauth}
+def _exchange(target: Target, api_key: str | None, secrets: Secrets, parameters: dict[str, Any]) -> SignedIn:
+    return SignedIn(token_for(target, parameters, secrets))
+
+
+_MECHANISMS = {"sigv4": _sigv4, "oauth": _oauth, "exchange": _exchange}

@@ -45,10 +45,10 @@ def test_only_anthropic_has_fast_mode(name):
     assert outcome(name, "claude-opus-9", {"fast_mode": True}) == "fast_mode"
 
 
-@pytest.mark.parametrize("name", ["vertex", "azure-foundry"])
+@pytest.mark.parametrize("name", ["vertex", "azure-foundry", "databricks"])
 def test_a_refused_signature_has_its_own_error(name, server, monkeypatch):
     monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "acme")
     monkeypatch.setenv(mmsp.load_mapping(name)._plan.endpoint.url_variable, server.url)
     server.reply(Reply({"error": {"message": "Invalid `signature` in `thinking` block"}}, 400))
     with pytest.raises(mmsp.SignatureRefusedError):
-        mmsp.stream(f"{name}:claude-sonnet-4-6", TURN, api_key="token").collect()
+        mmsp.stream(f"{name}:databricks-claude-sonnet-4-6", TURN, api_key="token").collect()

@@ -30,6 +30,7 @@ HOSTS = {
     "cerebras": ("CEREBRAS_API_KEY", "https://api.cerebras.ai/v1" + CHAT),
     "cloudflare": ("CLOUDFLARE_API_KEY", "https://api.cloudflare.com/client/v4/accounts/acme/ai/v1" + CHAT),
     "dashscope": ("DASHSCOPE_API_KEY", "https://dashscope-intl.aliyuncs.com/compatible-mode/v1" + CHAT),
+    "databricks": ("DATABRICKS_TOKEN", "https://acme.cloud.databricks.com/serving-endpoints" + CHAT),
     "deepinfra": ("DEEPINFRA_API_KEY", "https://api.deepinfra.com/v1/openai" + CHAT),
     "deepseek-chat": ("DEEPSEEK_API_KEY", "https://api.deepseek.com" + CHAT),
     "deepseek-messages": ("DEEPSEEK_API_KEY", "https://api.deepseek.com/anthropic" + MESSAGES),
@@ -83,6 +84,7 @@ def other_settings(monkeypatch):
     monkeypatch.setenv("AZURE_AI_API_BASE", "https://acme.services.ai.azure.com/")
     monkeypatch.setenv("ANTHROPIC_FOUNDRY_RESOURCE", "acme")
     monkeypatch.setenv("CLOUDFLARE_ACCOUNT_ID", "acme")
+    monkeypatch.setenv("DATABRICKS_HOST", "acme.cloud.databricks.com")
     for name in ("OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "ANTHROPIC_API_KEY"):
         monkeypatch.setenv(name, "vendor-secret")
     for name in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"):
@@ -150,7 +152,7 @@ def test_the_python_names_no_provider_and_no_model():
 def test_every_host_with_an_endpoint_of_its_own_is_in_the_table():
     providers = {path.stem for path in (catalog.SHIPPED / "providers").glob("*.yaml")}
     vendors = {"openai-official", "anthropic-official", "voyage-embedding"}
-    signed_in_to = {"bedrock-anthropic", "vertex", "vertex-anthropic"}
+    signed_in_to = {"bedrock-anthropic", "vertex", "vertex-anthropic", "watsonx"}
     assert providers - vendors - signed_in_to - {"compatible-chat"} == HOSTS.keys()
 
 

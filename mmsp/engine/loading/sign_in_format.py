@@ -1,0 +1,45 @@
+"""What the template `request.sign_in` of a mapping may give: one mechanism, with its parameters."""
+
+from typing import Annotated, Required, TypedDict
+
+
+class SigV4(TypedDict, total=False):
+    """`sigv4` signs each request, with the key `ID,SECRET[,TOKEN]` or else the usual credential chain."""
+
+    service: Annotated[str, "The service's name in the signature."]
+    region: Annotated[str, "The region in the signature. The default is AWS_REGION, or else AWS_DEFAULT_REGION."]
+
+
+class OAuth(TypedDict, total=False):
+    """`oauth` gets a token for a service account's JSON, or for the default credentials. Any other key is a token."""
+
+    scope: Annotated[str, "The scope of the token."]
+    project: Annotated[str, "The root `project`, unless the key is a service account that names its own."]
+
+
+class Basic(TypedDict):
+    """The credentials of HTTP Basic authentication."""
+
+    user: str
+    password: str
+
+
+class Exchange(TypedDict, total=False):
+    """`exchange` posts a form to an issuer, and takes a token from its JSON answer. The token becomes `api_key`."""
+
+    url: Required[Annotated[str, "The issuer's URL."]]
+    form: Annotated[dict[str, str], "The fields of the form. Each but `grant_type` and `scope` is treated as a secret."]
+    headers: Annotated[dict[str, str], "The headers of the request to the issuer."]
+    basic: Annotated[Basic, "`{user, password}`, which are sent by HTTP Basic authentication."]
+    token: Required[Annotated[str, "The field of the answer that holds the token. Dots lead into nested maps."]]
+    lifetime: Required[
+        Annotated[str, "The field that holds the token's lifetime in seconds. A token without one is used once."]
+    ]
+
+
+class SignIn(TypedDict, total=False):
+    """The ways to sign in. The template gives one of them, or null if the key itself is sent."""
+
+    sigv4: SigV4
+    oauth: OAuth
+    exchange: Exchange
