@@ -33,6 +33,7 @@ aliases:
   gemini-generate-content: google-genai
   anthropic: anthropic-official
   azure: azure-openai
+  azure-ai: azure-foundry
   bedrock: bedrock-converse
   deepseek: deepseek-official
   fireworks-ai: fireworks
@@ -49,6 +50,7 @@ aliases:
   together-ai: together
   vertex-ai: vertex
   vllm: openai-chat-vllm-adapter
+  voyage: voyage-embedding
   zai: zai-official
 
 # How `mmsp validate` knows a history in a provider's own format: the first whose condition holds for some entry.

@@ -71,9 +71,8 @@ class RequestSection(TypedDict, total=False):
     batch: Annotated[Batch | None, "How much one request may hold, on a wire that answers each message separately."]
     sign_in: Annotated[
         TemplateSource,
-        "How to authenticate when sending the key is not enough. `{sigv4: {service, region}}` signs the request, with "
-        "the key `ID,SECRET[,TOKEN]` or the usual credential chain. `{oauth: {scope, project}}` exchanges a service "
-        "account's JSON, or the default credentials, for a token, which becomes `api_key`. Further root: `api_key`.",
+        "How to authenticate when sending the key is not enough: `sigv4` signs the request, and `oauth` or `exchange` "
+        "gets a token, which becomes `api_key`. Further root: `api_key`.",
     ]
 
 

@@ -13,15 +13,13 @@ from mmsp.engine.language.lint import SCALAR
 from mmsp.engine.language.reads import Reads
 from mmsp.engine.language.source import is_dollar, mark_of
 from mmsp.engine.language.templates import Compiler, Definitions
+from mmsp.engine.loading.sign_in_format import SignIn
 from mmsp.engine.request.encoder import CALL_ROOTS
 
 HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 HEADER_VALUE = re.compile(r"[\t -~]*")
 
-SIGN_IN = {
-    "sigv4": ("service", "region"),
-    "oauth": ("scope", "project"),
-}
+SIGN_IN = {name: tuple(parameters.__annotations__) for name, parameters in SignIn.__annotations__.items()}
 """The mechanisms that `sign_in` can name, each with its parameters. `transport/sign_in.py` carries them out."""
 
 
