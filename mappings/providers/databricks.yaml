@@ -57,14 +57,13 @@ errors:
 listing: {path: null}
 
 variants:
-  claude:
+  messages:
     has: {family: claude}
     when: matches(model, '^(databricks-|system\.ai\.)')  # only the endpoints that Databricks itself hosts
     operation: ant-messages
-    include: [claude-elsewhere]
+    include: [claude-elsewhere, claude-rules]
     request:
       path: /anthropic/v1/messages
       headers: {anthropic-version: 2023-06-01}
     config: {fast_mode: {$refuse: there is no fast tier}}
-    prepare: {call_ids: {pattern: "[A-Za-z0-9_-]{1,64}", unique: true}}
     define: {unsigned_thinking: null}

@@ -308,7 +308,9 @@ def test_a_client_secret_needs_its_id(ask, monkeypatch):
 
 
 def test_databricks_sends_claude_through_messages(ask, host):
-    assert says_hi(ask("databricks:databricks-claude-sonnet-4-6"))
+    history = [user("Hi"), assistant(call("a:1")), user(result("a:1"))]
+    assert says_hi(ask("databricks:databricks-claude-sonnet-4-6", history))
+    assert b"a:1" not in host.calls[0].content  # Claude's rule for ids holds here too
     assert host.calls[0].path == "/serving-endpoints/anthropic/v1/messages"
 
 
