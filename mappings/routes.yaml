@@ -26,6 +26,20 @@ patterns:
     - '(ai21|amazon|anthropic|cohere|deepseek|google|meta|minimax|mistral|moonshot(ai)?|nvidia|openai|qwen|writer|zai)\.[\w.:-]+'
     - 'arn:aws[a-z-]*:bedrock:.+'
 
+# Models that the rules above would send to an address that cannot serve them. An exception holds if the whole model
+# string matches `model`, the base URL matches `base_url`, and the model's row has the fact `with_fact`, if one is named.
+exceptions:
+  - model: '(openai:)?gpt-oss.*'
+    base_url: &openai 'https://([a-z]+\.)?api\.openai\.com(/.*)?'
+    refuse: >-
+      OpenAI does not serve its open models. Name a host that does, as in `groq:openai/gpt-oss-120b`,
+      `cerebras:gpt-oss-120b`, `together:openai/gpt-oss-120b` or `ollama:gpt-oss:20b`, or pass the base_url of your own
+  # Chat Completions lacks these models there, or takes their tools only while they do not think. Responses has it all.
+  - model: 'openai:.+'
+    base_url: *openai
+    with_fact: chat_completions
+    use: openai-official
+
 # Other names for a client type.
 aliases:
   openai: openai-chat

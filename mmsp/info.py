@@ -79,7 +79,7 @@ def model_info(
     model: str, *, client_type: ClientType | None = None, like: str | None = None, base_url: str | None = None
 ) -> ModelInfo:
     """What a model takes and refuses. It needs no key and makes no request; the arguments are those of `stream`."""
-    mapping, model = route(model, client_type)
+    mapping, model = route(model, client_type, base_url, like)
     target = Target.keyless(mapping._plan, model, base_url, like)
     refuses = _refused_settings(target) | dict(_refused_media(target))
     inputs = target.facts.get("inputs")

@@ -47,7 +47,7 @@ def record(
 ) -> None:
     """Make a real call, with the keyword arguments of `mmsp.stream`, and save it. A provider's error is saved too."""
     path, responses = _json_path(path), list[httpx.Response]()
-    mapping, model = route(model, options.get("client_type"))
+    mapping, model = route(model, options.get("client_type"), options.get("base_url"), options.get("like"))
     with httpx.Client(event_hooks={"response": [httpx.Response.read, responses.append]}) as client:
         connection = Connection(model, options | {"client_type": mapping, "http_client": client, "max_retries": 0})  # type: ignore[arg-type]
         call = Call(connection, messages, config, None)

@@ -12,7 +12,7 @@ import mmsp
 from mmsp.cli import arguments
 from mmsp.cli.terminal import Commands, Terminal, UsageError, command, explain
 from mmsp.engine.loading import catalog
-from mmsp.engine.routing import route, routed_by_id
+from mmsp.engine.routing import routed_by_id, usual_route
 from mmsp.history import storage, transcript, without_signatures
 from mmsp.protocol.forms import as_json, with_items
 from mmsp.transport.connection import Connection
@@ -151,12 +151,12 @@ class _Conversation:
         client = self._connection.client
         here = self._where | {"client_type": self._where.get("client_type") or client}
         try:
-            provider = route(model, None)[0].name
+            provider = usual_route(model, None)[0].name
         except mmsp.RoutingError:
             if get_close_matches(model.partition(":")[0], catalog.names(), cutoff=0.85):  # a provider was meant
                 raise
             return here
-        if provider == client:
+        if provider in (client, usual_route(self._model, self._where.get("client_type"))[0].name):
             return self._where | {"client_type": None}
         is_guess = routed_by_id(model, None) and not catalog.name_for_prefix(model)
         return here if is_guess and self._serves_any_maker() else {}

@@ -1,16 +1,44 @@
 """Pick the mapping that serves a model."""
 
+import re
 from pathlib import Path
 
 from mmsp.engine.loading import catalog
+from mmsp.engine.loading.models import facts_of
 from mmsp.engine.mapping import ClientType, Mapping, from_file, load_mapping
 from mmsp.engine.request.endpoint import variable
+from mmsp.engine.target import Target
 from mmsp.errors import RoutingError, preview
 from mmsp.protocol.problems import suggestion
 
 
-def route(model: str, client_type: ClientType | None) -> tuple[Mapping, str]:
-    """The mapping, and the model's id there."""
+def route(
+    model: str, client_type: ClientType | None, base_url: str | None = None, like: str | None = None
+) -> tuple[Mapping, str]:
+    """The mapping, and the model's id there. A `client_type` always gets the mapping that it names."""
+    mapping, model_id = usual_route(model, client_type)
+
+    def is_at(address: str, mapping: Mapping) -> bool:
+        return _matches(address, Target.keyless(mapping._plan, model_id, (base_url or "").strip(), like).base_url or "")
+
+    for exception in catalog.exceptions() if client_type is None else ():
+        if not _matches(exception["model"], model):
+            continue
+        if "with_fact" in exception and not facts_of(like or model_id).get(exception["with_fact"]):
+            continue
+        if not is_at(exception["base_url"], mapping):
+            continue
+        if "refuse" in exception:
+            raise RoutingError(model, mapping.name, f"cannot call {preview(model)!r}: {exception['refuse']}")
+        # A user's overlay of the first mapping must not be lost, and one of the second must not move the request.
+        other = load_mapping(exception["use"])
+        if catalog.is_shipped(mapping._files[0]) and is_at(exception["base_url"], other):
+            return other, model_id
+    return mapping, model_id
+
+
+def usual_route(model: str, client_type: ClientType | None) -> tuple[Mapping, str]:
+    """The mapping and the id that the names alone give, whatever the address."""
     if client_type is not None:
         return load_mapping(client_type), model
     name, colon, rest = model.partition(":")
@@ -39,3 +67,7 @@ def _named_file(model: str) -> Path | None:
     """The mapping that is named in front of a colon."""
     name, colon, _ = model.partition(":")
     return next(catalog.find(name), None) if colon else None
+
+
+def _matches(pattern: str, text: str) -> bool:
+    return re.fullmatch(pattern, text, re.IGNORECASE) is not None

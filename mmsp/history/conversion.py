@@ -71,7 +71,7 @@ def changes_for(
     drop_unsupported: bool = False,
 ) -> list[Problem]:
     """What sending this to `model` would leave out or rewrite. Raises what `mmsp.stream` would, and needs no key."""
-    mapping, model = route(model, client_type)
+    mapping, model = route(model, client_type, base_url, like)
     outgoing = _outgoing(Target.keyless(mapping._plan, model, base_url, like), messages, config, drop_unsupported)
     if not outgoing.messages[-1].get("finish_reason"):  # after a finished answer, the user's next message is to come
         outgoing.check_ending()

@@ -78,7 +78,7 @@ class Connection:
 
     def __init__(self, model: str, options: Options) -> None:
         _check_types(model, options)
-        mapping, model = route(model, options.get("client_type"))
+        mapping, model = route(model, options.get("client_type"), options.get("base_url"), options.get("like"))
         self._rotating_key = key if callable(key := options.get("api_key")) else None
         key = key() if callable(key) else key
         self.target = Target.resolve(

@@ -7,19 +7,19 @@ import pytest
 import mmsp
 from mmsp.engine.loading import catalog
 from mmsp.engine.routing import route
-from tests.support.builders import chat_answer
+from tests.support.builders import WEATHER, chat_answer
 from tests.support.pages import ROOT
 from tests.support.server import Reply
 
 
-def routed(model, client_type=None):
-    mapping, model = route(model, client_type)
+def routed(model, client_type=None, **options):
+    mapping, model = route(model, client_type, **options)
     return mapping.name, model
 
 
 def test_order(monkeypatch):
     assert routed("Claude-Opus-5") == ("anthropic-official", "Claude-Opus-5")
-    assert routed("OpenAI:gpt-5") == ("openai-chat", "gpt-5")
+    assert routed("OpenAI:gpt-4o") == ("openai-chat", "gpt-4o")
     assert routed("ollama:mistral:7b") == routed("mistral:7b", "ollama") == ("ollama", "mistral:7b")
     monkeypatch.setenv("CLIENT_TYPE", "ollama")
     assert routed("claude-x") == ("ollama", "claude-x")
@@ -28,7 +28,7 @@ def test_order(monkeypatch):
 
 
 IDS = {
-    "openai-official": """o1 O3 o3-pro o4-mini-2025-04-16 chatgpt-4o-latest codex-mini-latest gpt-oss:20b
+    "openai-official": """o1 O3 o3-pro o4-mini-2025-04-16 chatgpt-4o-latest codex-mini-latest
         ft:gpt-4o-mini:org::id ft:o4-mini-2025-04-16:acme:claude:x1""",
     "xai": "grok-4.3 grok-code-fast-1",
     "mistral": """mistral-large-latest mistral-embed codestral-2508 ministral-8b-latest magistral-medium-latest
@@ -68,6 +68,59 @@ def test_a_misspelt_provider_is_not_taken_for_an_id():
 def test_the_variable_comes_before_a_pattern(monkeypatch):
     monkeypatch.setenv("CLIENT_TYPE", "ollama")
     assert routed("mistral-nemo") == ("ollama", "mistral-nemo")
+
+
+@pytest.fixture
+def own_folder(tmp_path, monkeypatch):
+    """With a table in which `gpt-owl` cannot think on Chat Completions when it has tools."""
+    (tmp_path / "models").mkdir()
+    (tmp_path / "models/own.yaml").write_text("models: [{ids: [gpt-owl], chat_completions: tools_without_thinking}]")
+    monkeypatch.setenv("MMSP_MAPPINGS", str(tmp_path))
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "provider"),
+    [
+        ("openai:gpt-owl", {}, "openai-official"),
+        ("OpenAI:gpt-owl", {"base_url": " https://EU.api.openai.com/v1/ "}, "openai-official"),
+        ("openai:prod", {"like": "gpt-owl"}, "openai-official"),
+        ("openai:gpt-4o", {}, "openai-chat"),
+        ("openai:gpt-owl", {"base_url": "http://127.0.0.1:1/v1"}, "openai-chat"),
+        ("openai:gpt-owl", {"base_url": "https://api.openai.com.gateway.test/v1"}, "openai-chat"),
+        ("openai-chat:gpt-owl", {}, "openai-chat"),
+        ("gpt-owl", {"client_type": "openai"}, "openai-chat"),
+    ],
+)
+def test_openai_leaves_chat_only_at_its_own_address_and_for_a_model_that_needs_it(own_folder, model, options, provider):
+    assert mmsp.model_info(model, **options).provider == provider
+    config = {"tools": [WEATHER]} | ({"thinking_level": "high"} if provider == "openai-official" else {})
+    assert repr(mmsp.stream(model, "Hi", config, api_key="k", **options)) == f"<Stream from {provider}>"
+    assert bool(mmsp.history.changes_for(model, "Hi", {"seed": 1}, **options)) == (provider == "openai-official")
+
+
+def test_the_environments_address_counts_too(own_folder, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1/v1")
+    assert routed("openai:gpt-owl") == ("openai-chat", "gpt-owl")
+    assert routed("gpt-oss:20b") == ("openai-official", "gpt-oss:20b")
+
+
+@pytest.mark.parametrize(
+    ("name", "overlay"),
+    [("openai-chat", "request: {body: {user: me}}"), ("openai-official", "endpoint: {base_url: 'http://127.0.0.1:1'}")],
+)
+def test_an_exception_neither_loses_an_overlay_nor_follows_one_elsewhere(own_folder, name, overlay):
+    (own_folder / f"{name}.yaml").write_text(f"extends: {name}\n{overlay}")
+    assert routed("openai:gpt-owl")[0] == "openai-chat"
+
+
+@pytest.mark.parametrize("model", ["gpt-oss-120b", "GPT-OSS:20b", "openai:gpt-oss-20b"])
+def test_an_open_model_at_a_maker_that_does_not_serve_it_names_hosts_that_do(model):
+    with pytest.raises(mmsp.RoutingError, match="does not serve") as raised:
+        mmsp.stream(model, "Hi")
+    hosts = [routed(each)[0] for each in re.findall("`(.+?)`", str(raised.value))]
+    assert hosts == ["groq", "cerebras", "together", "ollama"]
+    mmsp.stream(model, "Hi", api_key="k", base_url="http://127.0.0.1:1").close()
 
 
 def test_the_manuals_table_is_true():

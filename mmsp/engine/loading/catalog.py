@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from mmsp.engine.language import source
 
@@ -21,6 +21,16 @@ SHIPPED = _PACKAGE / "mappings" if (_PACKAGE / "mappings").is_dir() else _PACKAG
 
 Stamped = tuple[Path, object]
 """A file, with a value that changes when the file does."""
+
+
+class _Routes(TypedDict):
+    """The sections of `routes.yaml`, which explains them."""
+
+    prefixes: dict[str, str]
+    patterns: dict[str, list[str]]
+    exceptions: list[dict[str, str]]
+    aliases: dict[str, str]
+    formats: dict[str, dict[str, Any]]
 
 
 def find(name: str) -> Iterator[Path]:
@@ -71,6 +81,11 @@ def prefixes() -> list[str]:
 def routed_names() -> set[str]:
     """The client types that an id alone can pick."""
     return {*_routes()["prefixes"].values(), *_routes()["patterns"]}
+
+
+def exceptions() -> list[dict[str, str]]:
+    """The exceptions to the usual routes, as `routes.yaml` describes them."""
+    return _routes()["exceptions"]
 
 
 def formats() -> dict[str, dict[str, Any]]:
@@ -147,6 +162,6 @@ def _installed() -> dict[str, Path]:
 
 
 @cache
-def _routes() -> dict[str, dict[str, Any]]:
-    routes: dict[str, dict[str, Any]] = source.plain(source.read(SHIPPED / "routes.yaml"))
+def _routes() -> _Routes:
+    routes: _Routes = source.plain(source.read(SHIPPED / "routes.yaml"))
     return routes
