@@ -58,6 +58,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--from", dest="source", metavar="MAPPING", help="the file's format (default: the protocol)")
     parser.add_argument("--to", dest="target", metavar="MAPPING", help="the format to write (default: the protocol)")
     parser.add_argument("-m", "--model", help="the model id to write for (default: the file's)")
+    arguments.add_fitting(parser)
 
     command(commands, "show", show).add_argument("file", metavar="FILE", help="a history or trace, or -")
     command(commands, "schema", schema).add_argument("name", choices=SCHEMAS, help="which schema")
@@ -164,7 +165,9 @@ def convert(options: argparse.Namespace, terminal: Terminal) -> int:
             try:
                 if document.faults:
                     raise errors.InvalidHistoryError(document.faults)
-                data, problems = history.convert(document.value, source=source, target=target, model=options.model)
+                data, problems = history.convert(
+                    document.value, source=source, target=target, model=options.model, **arguments.fitting(options)
+                )
                 terminal.data(serialize(data, as_line=bool(document.line)))
             except (errors.MappingError, errors.UnsupportedOperationError):
                 raise

@@ -31,18 +31,27 @@ class Converted(NamedTuple):
 
 
 def convert(
-    data: Any, *, source: ClientType | None = None, target: ClientType | None = None, model: str | None = None
+    data: Any,
+    *,
+    source: ClientType | None = None,
+    target: ClientType | None = None,
+    model: str | None = None,
+    like: str | None = None,
+    drop_unsupported: bool = False,
 ) -> Converted:
     """Convert a request body or a bare list of its entries. A side that is left out is the protocol itself.
 
-    `model` is the id to write the result for; by default, the one in `data`.
+    `model` is the id to write the result for; by default, the one in `data`. `like` and `drop_unsupported` fit the
+    request to that model, as they do in `mmsp.stream`.
     """
     messages, config, own_model, lost = _stored(data) if source is None else _imported(data, source)
     model = model or own_model
     if target is None:
         config |= {"model": model} if model else {}
         return Converted({"history": messages, "config": config} if config else messages, lost)
-    outgoing = _outgoing(Target.offline(load_mapping(target)._plan, model or ""), messages, config)
+    outgoing = _outgoing(
+        Target.offline(load_mapping(target)._plan, model or "", like=like), messages, config, drop_unsupported
+    )
     request = outgoing.offline_request()
     changes = list(changes_in(outgoing))
     if not model and "model" in outgoing.target.plan.document["request"]["body"]:

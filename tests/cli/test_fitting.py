@@ -59,3 +59,12 @@ def test_validate_fits_a_history_to_the_model():
     status, out, _ = mmsp_command(*command, "owl-fixed", "--drop-unsupported", stdin=trace)
     assert status == 0 and "`temperature` is left out" in out
     assert mmsp_command(*command, "wren", stdin=trace).status == 2
+
+
+def test_convert_fits_the_request_and_lists_what_it_drops():
+    trace = json.dumps({"history": [user("Hi")], "config": {"temperature": 0}}).encode()
+    command = ["convert", "-", "--to", "openai-chat", "-m", "prod", "--like", "owl-fixed"]
+    assert mmsp_command(*command, stdin=trace).status == 1
+    status, out, err = mmsp_command(*command, "--drop-unsupported", stdin=trace)
+    assert status == 0 and "`temperature` is left out" in err
+    assert json.loads(out)["model"] == "prod" and "temperature" not in json.loads(out)
