@@ -2,6 +2,7 @@
 
 NAME.stream   the response body, byte for byte
 NAME.json     client_type, model, messages, config   the call
+              like, drop_unsupported                 its keyword arguments of these names, if it had them
               request                                the body that was sent; no header, and so no credential
               env                                    the variables that the body read, with stand-ins for their values
               status                                 200 if left out
@@ -41,6 +42,8 @@ __all__ = ["record", "replay", "verify"]
 
 FilePath = str | os.PathLike[str]
 
+_FITTING = ("like", "drop_unsupported")  # the keyword arguments that change the body
+
 
 def record(
     path: FilePath, model: str, messages: str | Sequence[UniMessage], config: UniConfig | None = None, **options: Any
@@ -57,7 +60,9 @@ def record(
             for name, value in target.env.items()
             if value and target.plan.encoder.reads.includes("env", name)
         }
-        sent, *others = Outgoing(replace(target, env=env), messages, config).offline_bodies()
+        sent, *others = Outgoing(
+            replace(target, env=env), messages, config, connection.drop_unsupported
+        ).offline_bodies()
         if others:
             raise UnsupportedOperationError(mapping.name, "record", "a recording holds one request; send one message")
         try:
@@ -75,6 +80,7 @@ def record(
         "model": model,
         "messages": [_without_time(message) for message in call.outgoing.messages],
         "config": call.outgoing.config,
+        **{name: options[name] for name in _FITTING if options.get(name)},
         "request": _timeless(sent),
         **({"env": env} if env else {}),
         "status": responses[0].status_code,
@@ -124,10 +130,9 @@ class _Replay(Call):
     """A call whose answer comes from a recording."""
 
     def __init__(self, recording: dict[str, Any], body: bytes, client_type: ClientType) -> None:
-        connection = Connection(
-            recording["model"], {"client_type": client_type, "api_key": "unused", "base_url": "http://unused.invalid"}
-        )
-        connection.target = replace(connection.target, env=recording.get("env", {}))
+        options: Any = {"client_type": client_type, "api_key": "unused", "base_url": "http://unused.invalid"}
+        options |= {name: recording[name] for name in _FITTING if name in recording}
+        connection = Connection(recording["model"], options)
         super().__init__(connection, recording.get("messages", "Hello"), recording.get("config"), None)
         self.recording, self.body = recording, body
         self.error: MMSPError | None = None

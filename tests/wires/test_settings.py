@@ -3,9 +3,10 @@
 import pytest
 
 import mmsp
+from mmsp import testing
 from mmsp.engine.loading import catalog
 from mmsp.history import changes_for, convert
-from tests.support.builders import WEATHER, assistant, call, result, user
+from tests.support.builders import WEATHER, assistant, call, chat_answer, result, user
 from tests.support.owls import owls  # noqa: F401
 from tests.support.paths import at
 
@@ -269,3 +270,11 @@ def test_like_fits_the_request_and_keeps_the_id():
     body = encode("openai-responses", config, model="prod", like="owl-wise")
     assert body == encode("openai-responses", config, model="owl-wise") | {"model": "prod"}
     assert "sent as `high`" in changes("openai-responses", config, model="prod", like="owl-wise")[0]
+
+
+@pytest.mark.parametrize(("model", "like"), [("owl-fixed", None), ("prod", "owl-fixed")])
+def test_a_recording_keeps_how_its_request_was_fitted(server, tmp_path, model, like):
+    server.reply(chat_answer("Hi"))
+    options = {"api_key": "secret", "base_url": server.url, "like": like, "drop_unsupported": True}
+    testing.record(tmp_path / "call", f"openai-chat:{model}", "Hi", {"temperature": 0}, **options)
+    assert testing.verify(tmp_path / "call") == []
