@@ -150,7 +150,7 @@ class _Replay(Call):
         for chunk in chunks:
             yield from decoder.feed(chunk)
         yield from decoder.end_body()
-        stop, self.message = decoder.finish(max_tokens=self.outgoing.config.get("max_tokens"))
+        stop, self.message = decoder.finish(max_tokens=self.outgoing.scope["config"].get("max_tokens"))
         yield stop
 
 

@@ -126,7 +126,9 @@ class Call:
 
     async def _stop(self, driver: Driver) -> UniEvent:
         driver.check()
-        stop, message = self._decoder.finish(len(self.outgoing.messages), self.outgoing.config.get("max_tokens"))
+        stop, message = self._decoder.finish(
+            len(self.outgoing.messages), self.outgoing.scope["config"].get("max_tokens")
+        )
         if self._trace_path:
             config = self.outgoing.config | {"model": self.connection.target.model}
             await driver.call(partial(trace.write, self._trace_path, [*self.outgoing.messages, message], config))

@@ -6,7 +6,7 @@ import mmsp
 from mmsp import testing
 from mmsp.engine.loading import catalog
 from mmsp.history import changes_for, convert
-from tests.support.builders import WEATHER, assistant, call, chat_answer, result, user
+from tests.support.builders import WEATHER, assistant, call, chat_answer, result, sse, user
 from tests.support.owls import owls  # noqa: F401
 from tests.support.paths import at
 
@@ -278,3 +278,11 @@ def test_a_recording_keeps_how_its_request_was_fitted(server, tmp_path, model, l
     options = {"api_key": "secret", "base_url": server.url, "like": like, "drop_unsupported": True}
     testing.record(tmp_path / "call", f"openai-chat:{model}", "Hi", {"temperature": 0}, **options)
     assert testing.verify(tmp_path / "call") == []
+
+
+def test_an_answer_that_reaches_a_lowered_limit_does_not_look_complete(server):
+    item = {"type": "message", "content": [{"text": "And so"}]}
+    completed = {"type": "response.completed", "response": {"usage": {"input_tokens": 1, "output_tokens": 1000}}}
+    server.reply(sse({"type": "response.output_item.done", "output_index": 0, "item": item}, completed))
+    stream = mmsp.stream("openai-responses:owl-plain", "Hi", {"max_tokens": 5000}, api_key="k", base_url=server.url)
+    assert stream.collect()["finish_reason"] == "length"
