@@ -47,8 +47,8 @@ def stream(
         default_headers: Headers to add to each request. They replace the mapping's headers of the same name.
         timeout: How many seconds the provider may stay silent, an `httpx.Timeout`, or None for no limit. The default
             is 600 seconds, and 10 to connect.
-        max_retries: How often to send the request again after a passing failure, such as a rate limit. Nothing is
-            retried once an event has reached the caller.
+        max_retries: How often to send the request again after a passing failure, such as a rate limit. A request is
+            not retried once one of its events has reached the caller.
         http_client: Your own `httpx.Client` to read with `for`, or `httpx.AsyncClient` to read with `async for`.
         signal: An `AbortSignal` that stops the stream from any thread or task.
         allow_private_images: Whether an image that mmsp must download may come from a private or local address.

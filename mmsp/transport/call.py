@@ -69,19 +69,25 @@ class Call:
         yield stop
 
     async def _first_events(self, driver: Driver, body: bytes, is_first: bool) -> list[UniEvent]:
-        """Send the request. It is retried only here, before any event has reached the caller."""
+        """Send the request. It is retried only here, before any of its events has reached the caller."""
 
-        async def attempt() -> list[UniEvent]:
-            if not is_first:
-                self._decoder.next_body()
-            elif self._decoder.failure:
-                self._decoder = self._new_decoder()
+        async def send() -> None:
             self._in_grace = False
             address = self.connection.target.plan.address
             self._headers = (await self.connection.open(driver, address, self.outgoing.scope, body)).headers
+
+        async def attempt() -> list[UniEvent]:
+            if self._decoder.failure:
+                self._decoder = self._new_decoder()
+            await send()
             return await self._next_events(driver)
 
-        return await (self.connection.retrying(driver, attempt) if is_first else attempt())
+        if is_first:
+            return await self.connection.retrying(driver, attempt)
+        # The decoder holds the earlier batches and cannot start again, so only a refusal of this one is retried.
+        await self.connection.retrying(driver, send)
+        self._decoder.next_body()
+        return await self._next_events(driver)
 
     async def _next_events(self, driver: Driver) -> list[UniEvent]:
         """Empty once the body is over."""

@@ -57,6 +57,12 @@ def test_a_batch_keeps_within_the_tokens_of_one_request():
     assert [body["input"] for body in bodies] == [["aaaaa", "bbbbb"], ["c"], ["d" * 11], ["語語"], ["語語"]]
 
 
+def test_a_later_batch_is_retried_alone(server):
+    server.reply(cohere, Reply({"message": "slow down"}, 429, {"retry-after": "0"}), cohere)
+    assert vectors_of(embed(server, "embed-v4.0", 100)) == list(range(100))
+    assert [len(request.json["texts"]) for request in server.requests] == [96, 4, 4]
+
+
 def test_a_batch_that_fails_gives_no_answer(server):
     server.reply(cohere, Reply({"message": "too long"}, 400))
     with pytest.raises(mmsp.UpstreamError, match="too long") as raised:
