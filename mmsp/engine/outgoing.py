@@ -71,9 +71,8 @@ class Outgoing:
         for key, value in self.config.items():
             # A template of these keys that gives nothing has not done what was asked; of others, it may have.
             is_unheard = key in ("thinking_level", "thinking_summary", "seed", "session_id") and key not in written
-            is_unheard = (
-                is_unheard and value != "none" and value is not False and not encoder.reads.includes("config", key)
-            )
+            is_so_already = value is False or (value == "none" and self.target.facts.get("thinks_by_default") is False)
+            is_unheard = is_unheard and not is_so_already and not encoder.reads.includes("config", key)
             if change := self._dropped.get(key) or self.settings.changes.get(key):
                 yield f"the config's `{key}` {change}"
             elif key in self.settings.config and key != "trace_id" and (is_unheard or not encoder.uses(key)):

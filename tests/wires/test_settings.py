@@ -251,6 +251,7 @@ def test_a_dropped_setting_leaves_no_header_behind(server):
         ("openai-responses", "owl-fixed", {"temperature": 1}, "is left out: 1 is the model's own value"),
         ("openai-responses", "wren", {"seed": 1}, "has no effect here"),
         ("openai-chat", "owl-wise", {"thinking_level": "low"}, "has no effect here"),
+        ("openai-chat", "owl-wise", {"thinking_level": "none"}, "has no effect here"),
         ("openai-chat", "owl-wise", {"thinking_summary": True}, "has no effect here"),
         ("openai-chat", "wren", {"image_config": {"aspect_ratio": "1:1"}}, "has no effect here"),
     ],
