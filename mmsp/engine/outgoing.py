@@ -77,6 +77,8 @@ class Outgoing:
                 yield f"the config's `{key}` {change}"
             elif key in self.settings.config and key != "trace_id" and (is_unheard or not encoder.uses(key)):
                 yield f"the config's `{key}` has no effect here"
+            elif key in ("temperature", "top_p") and key in written and not _holds(written[key], value):
+                yield f"the config's `{key}` is changed to fit the provider: {jsontext.dumps(written[key]).decode()}"
 
     def offline_bodies(self) -> list[bytes]:
         """The bodies, if they need no download."""
@@ -121,3 +123,8 @@ class Outgoing:
             return jsontext.dumps(plan.encoder.bare_body(self.scope | {"messages": messages}))
         except TypeError as error:
             raise InvalidMessageError(plan.client_type, f"a field is not JSON: {error}") from None
+
+
+def _holds(fields: Any, value: float) -> bool:
+    """Whether the value is among these body fields, at any depth."""
+    return any(_holds(each, value) for each in fields.values()) if isinstance(fields, dict) else fields == value
