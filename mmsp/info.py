@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from mmsp.engine.loading.models import facts_of
+from mmsp.engine.loading.models import facts_of, is_listed
 from mmsp.engine.mapping import ClientType
 from mmsp.engine.outgoing import Outgoing
 from mmsp.engine.routing import route
@@ -82,14 +82,15 @@ def model_info(
     mapping, model = route(model, client_type, base_url, like)
     target = Target.keyless(mapping._plan, model, base_url, like)
     refuses = _refused_settings(target) | dict(_refused_media(target))
-    inputs = target.facts.get("inputs")
+    is_known = is_listed(like or model)
+    facts = target.facts if is_known else {}
     return ModelInfo(
         provider=mapping.name,
         model=model,
-        context=target.facts.get("context"),
-        max_output=target.facts.get("max_output"),
-        levels=_levels(target) if facts_of(like or model).get("thinking") else None,
-        inputs=tuple(kind for kind in inputs if kind not in refuses) if inputs else None,
+        context=facts.get("context"),
+        max_output=facts.get("max_output"),
+        levels=_levels(target) if is_known and facts_of(like or model).get("thinking") else None,
+        inputs=tuple(kind for kind in facts["inputs"] if kind not in refuses) if facts.get("inputs") else None,
         refuses=refuses,
     )
 

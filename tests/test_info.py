@@ -40,6 +40,11 @@ def test_levels_are_those_that_a_caller_can_ask_for(model, levels):
     assert info(model).levels == levels
 
 
+def test_a_new_model_is_not_described_by_its_familys_newest():
+    found = info("owl-next")
+    assert (found.context, found.max_output, found.levels) == (None, None, None)
+
+
 def test_a_host_with_no_field_for_the_level_offers_none():
     deaf = mmsp.load_mapping({"language": 2, "extends": "openai-chat", "config": {"thinking_level": None}})
     assert mmsp.model_info("owl-wise", client_type=deaf).levels == ()

@@ -30,6 +30,12 @@ def facts_of(model: str) -> Known:
     return _facts(model, catalog.own_tables())
 
 
+def is_listed(model: str) -> bool:
+    """Whether a row names the model. If none does, its facts are a guess from its family's newest model."""
+    words = _words(model)
+    return any(name.position_in(words) is not None for table in _tables(catalog.own_tables()) for name, _ in table.rows)
+
+
 def all_ids() -> list[str]:
     """Every id that a row of some family names."""
     return [name.text for table in _tables(catalog.own_tables()) if table.family for name, _ in table.rows]
