@@ -44,13 +44,13 @@ models:
 
   # These think unless they are told not to.
   - {ids: [opus-5], thinks_by_default: true, fast_mode: true}
-  - {ids: [sonnet-5, haiku-5-5], fast_mode: false}
+  - {ids: [sonnet-5], fast_mode: false}
   - {ids: [sonnet-5-5], thinking_off: between_tools, forced_tools: false}
   - {ids: [sonnet-5-6], fast_mode: null}
 
   # These always think.
   - {ids: [mythos-preview], like: sonnet-5, levels: [low, medium, high, max]}
-  - {ids: [fable-5, mythos-5], levels: [low, medium, high, xhigh, max]}
+  - {ids: [haiku-5-5, fable-5, mythos-5], levels: [low, medium, high, xhigh, max]}
   - {ids: [fable-5-1, mythos-5-1], forced_tools: false}
   - {ids: [fable-5-2, mythos-5-2, opus-5-5], fast_mode: true}
   - {ids: [opus-5-6], fast_mode: null}

@@ -5,6 +5,7 @@ models:
       devstral, ministral, mixtral, pixtral, voxtral]
     thinking: never
     results_alone: true
+    call_ids: nine
   - ids: [magistral, mistral-small-2603, mistral-small-latest, mistral-medium-3, mistral-medium-3.5, mistral-medium-2604,
       mistral-medium-latest]
     thinking: switch
