@@ -9,6 +9,8 @@ NAME.json     client_type, model, messages, config   the call
               message, or error                      what it gave: the message, or the name of the error's class
 """
 
+import copy
+import errno
 import os
 import random
 import re
@@ -26,16 +28,18 @@ from mmsp.engine.response.decoder import Reading
 from mmsp.engine.routing import route
 from mmsp.engine.target import Target
 from mmsp.errors import InvalidHistoryError, MappingError, MMSPError, Problem, UnsupportedOperationError, preview
-from mmsp.history.files import read_documents, replacing, serialize
+from mmsp.history.files import read_documents, serialize
+from mmsp.history.writing import replacing
 from mmsp.protocol import jsontext
 from mmsp.protocol.arriving import OPAQUE
 from mmsp.protocol.forms import as_json, with_items
 from mmsp.protocol.grammar import breaches
+from mmsp.protocol.values import plain
 from mmsp.streaming import Stream
 from mmsp.transport.call import Call
 from mmsp.transport.connection import Connection
 from mmsp.transport.drivers import Driver
-from mmsp.transport.secrets import Secrets
+from mmsp.transport.recorded_body import redacted
 from mmsp.types import UniConfig, UniEvent, UniMessage
 
 __all__ = ["record", "replay", "verify"]
@@ -50,7 +54,9 @@ def record(
 ) -> None:
     """Make a real call, with the keyword arguments of `mmsp.stream`, and save it. A provider's error is saved too."""
     path, responses = _json_path(path), list[httpx.Response]()
-    mapping, model = route(model, options.get("client_type"), options.get("base_url"), options.get("like"))
+    _refuse_to_replace_other_data(path)
+    options = {name: plain(value) for name, value in options.items()}
+    mapping, model = route(plain(model), options.get("client_type"), options.get("base_url"), options.get("like"))
     with httpx.Client(event_hooks={"response": [httpx.Response.read, responses.append]}) as client:
         connection = Connection(model, options | {"client_type": mapping, "http_client": client, "max_retries": 0})  # type: ignore[arg-type]
         call = Call(connection, messages, config, None)
@@ -70,27 +76,35 @@ def record(
         except MMSPError:
             if not responses:
                 raise
-    echoes = Secrets()  # a short value or a number is no credential, and to blank it out would damage the JSON
-    echoes.add(*(value for value in private.values() if len(value) >= 8 and not value.isdigit()))
-    # Latin-1 maps bytes to text and back unchanged.
-    body = echoes.redact(connection.secrets.redact(responses[0].content.decode("latin-1"))).encode("latin-1")
+    keys, secrets = connection.secrets, copy.deepcopy(connection.secrets)
+    secrets.add(*(value for value in private.values() if len(value) >= 8 and not value.isdigit()))
+    body = redacted(responses[0].content, secrets)
     own_file = next((file for file in mapping._files[:1] if file not in catalog.find(mapping.name)), None)
     recording = {
         "client_type": Path(os.path.relpath(own_file, path.resolve().parent)).as_posix() if own_file else mapping.name,
         "model": model,
-        "messages": [_without_time(message) for message in call.outgoing.messages],
-        "config": call.outgoing.config,
+        "messages": [_without_time(message) for message in plain(call.outgoing.messages)],
+        "config": plain(call.outgoing.config),
         **{name: options[name] for name in _FITTING if options.get(name)},
         "request": _timeless(sent),
         **({"env": env} if env else {}),
         "status": responses[0].status_code,
     }
+    try:
+        outcome, mistake = _outcome(_Replay(recording, body, mapping), [body])[1], None
+    except MappingError as error:  # the body is saved all the same, since the mapping's author needs it
+        outcome, mistake = {}, secrets.clean(error)
+    if secrets.redact(outcome) != outcome:
+        reason = "the answer repeats a key in a form that cannot be struck out, so nothing is saved"
+        raise UnsupportedOperationError(mapping.name, "record", reason)
+    recording |= {name: keys.redact(recording[name]) for name in ("messages", "config", "request")}
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path.with_suffix(".stream")) as file:
-        file.write(body)
-    outcome = _outcome(_Replay(recording, body, mapping), [body])[1]
-    with replacing(path) as file:
-        file.write(serialize(connection.secrets.redact(recording) | outcome, as_line=False))
+    with replacing(path) as description, replacing(path.with_suffix(".stream")) as stream:
+        description.write(serialize(recording | outcome, as_line=False))
+        description.flush()  # a full disk must show before either file is replaced
+        stream.write(body)
+    if mistake:
+        raise mistake
 
 
 def replay(path: FilePath, client_type: ClientType | None = None) -> Stream:
@@ -118,6 +132,15 @@ def verify(path: FilePath, client_type: ClientType | None = None) -> list[str]:
     if "message" in outcome:
         failures += [*_lost_on_the_way_back(call), *_cut_that_looks_whole(call, outcome["message"])]
     return failures
+
+
+def _refuse_to_replace_other_data(path: Path) -> None:
+    """`.json` is added to the name that is given, which may well make it the name of a history."""
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            held = next(read_documents(file, path.name), None)
+        if not (held and isinstance(held.value, dict) and "client_type" in held.value):
+            raise FileExistsError(errno.EEXIST, "it exists and is not a recording, so it is left as it is", str(path))
 
 
 def _private_variables(target: Target) -> dict[str, str]:
@@ -171,6 +194,8 @@ def _load(path: FilePath, client_type: ClientType | None) -> _Replay:
         )
     if not isinstance(recording.get("env", {}), dict):
         raise InvalidHistoryError([Problem("/env", "`env` is a map from each variable's name to its value")], str(path))
+    if type(recording.get("status", 200)) is not int:
+        raise InvalidHistoryError([Problem("/status", "`status` is a number, such as 200")], str(path))
     named = recording["client_type"]
     mapping = load_mapping(client_type or (path.parent / named if catalog.is_path(named) else named))
     return _Replay(recording, path.with_suffix(".stream").read_bytes(), mapping)

@@ -85,6 +85,7 @@ class _Conversation:
             self._messages = storage.load(self._file)
         elif self._file and not self._file.resolve().parent.is_dir():
             raise UsageError(f"{self._file}: its folder does not exist")
+        self._saved = len(self._messages)
 
     def ask(self, prompt: str) -> None:
         """Print the answer to one prompt. The turn is kept only if the answer is whole."""
@@ -99,7 +100,14 @@ class _Conversation:
             answer = self._answer(question)
         self._messages += [question, answer]
         if self._file:
-            storage.update(self._file, self._messages)
+            self._save(self._file)
+
+    def _save(self, file: Path) -> None:
+        """Another chat may have added turns since this one read the file. Those stay, and ours go after them."""
+        count = storage.extend(file, self._messages[: self._saved], self._messages[self._saved :])
+        self._saved = len(self._messages)
+        if count != self._saved:
+            self._terminal.aside(f"Another program has changed {file}; this turn is added to what it now holds.")
 
     def _answer(self, question: UniMessage) -> UniMessage:
         messages = [*without_signatures(self._messages, self._foreign), question]

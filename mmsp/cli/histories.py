@@ -1,7 +1,9 @@
 """The commands on stored histories: `validate`, `migrate`, `convert`, `show` and `schema`."""
 
 import argparse
+import os
 import shutil
+import stat
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,10 +19,11 @@ from mmsp.engine.mapping import load_mapping
 from mmsp.errors import Problem
 from mmsp.history import transcript
 from mmsp.history.conversion import config_of
-from mmsp.history.files import LINE_SUFFIXES, Document, conversations, replacing, serialize
+from mmsp.history.files import LINE_SUFFIXES, Document, conversations, serialize
 from mmsp.history.migration import Migration
 from mmsp.history.storage import messages_in
 from mmsp.history.validation import Report, combine, in_document, judge_document, messages_of
+from mmsp.history.writing import rewriting
 from mmsp.info import model_info
 from mmsp.protocol.schemas import PUBLISHED, schema_for
 
@@ -141,17 +144,18 @@ def _report_for(options: argparse.Namespace, document: Document, report: Report,
 def migrate(options: argparse.Namespace, terminal: Terminal) -> None:
     """Convert a history's old forms, and print it in its own shape. Nothing is written if the result is invalid."""
     name = options.file
-    if options.in_place and name == "-":
-        raise UsageError("--in-place needs a file")
+    as_read = os.stat(name) if options.in_place and name != "-" else None
+    if options.in_place and not (as_read and stat.S_ISREG(as_read.st_mode)):
+        raise UsageError("--in-place needs a file, not a pipe, a device or a folder")
     migration = Migration(name, options.repair, lambda change: terminal.aside(_line(name, change)))
     with Reader([name], terminal) as reader, tempfile.TemporaryFile() as result:
         result.writelines(migration.output(reader.documents(name)))
         result.seek(0)
-        if not options.in_place:
+        if not as_read:
             while lines := result.readlines(1 << 20):
                 terminal.data(b"".join(lines))
         elif migration.changed:
-            with replacing(Path(name)) as file:
+            with rewriting(Path(name), as_read) as file:
                 shutil.copyfileobj(result, file)
 
 

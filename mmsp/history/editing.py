@@ -1,6 +1,5 @@
 """Changes to a history that only its owner may ask for. Each gives a copy, and leaves its input alone."""
 
-import copy
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ from mmsp.protocol.forms import Item, as_current, as_json, with_items
 from mmsp.protocol.jsontext import pointer
 from mmsp.protocol.problems import message_faults
 from mmsp.protocol.turns import pair_calls, says_something
+from mmsp.protocol.values import plain
 from mmsp.types import UniMessage
 
 NO_RESULT = "The tool call was interrupted and has no result."
@@ -31,7 +31,7 @@ def repair(messages: Sequence[UniMessage]) -> Repaired:
     A call with no result gets one that says so. A result with no call goes, and so does a message that is empty or
     holds only thinking.
     """
-    copies = copy.deepcopy([with_items(message, as_current) for message in messages])
+    copies = [with_items(plain(message), as_current) for message in messages]
     _require_well_formed(copies)
     changes: dict[tuple[int, ...], str] = {}
 
@@ -89,14 +89,14 @@ def without_signatures(messages: Sequence[UniMessage], before: int | None = None
 
     Pass the index at which the provider changed, so that the new provider's own signatures stay.
     """
-    old = [with_items(message, as_current) for message in messages[:before]]
+    old = [with_items(plain(message), as_current) for message in messages[:before]]
     unsigned = [with_items(message, _unsigned) for message in old]
     # No message may vanish, or the caller's index would move. One that was all signature is left for `repair`.
     kept = [
         new if new["content_items"] else new | {"content_items": [{"type": "thinking.done", "thinking": ""}]}
         for new in unsigned
     ]
-    return copy.deepcopy([*kept, *messages[len(kept) :]])
+    return [*kept, *map(plain, messages[len(kept) :])]
 
 
 def _unsigned(item: Item) -> Item | None:

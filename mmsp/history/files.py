@@ -1,14 +1,10 @@
-"""Read the JSON documents of a file, one for the whole file or one for each line, and write files atomically."""
+"""Read the JSON documents of a file, one for the whole file or one for each line."""
 
 import io
 import itertools
 import json
-import os
-import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from mmsp.errors import Problem
 from mmsp.history.positions import lines_of, structural_problems
@@ -124,23 +120,3 @@ def _syntax_fault(error: json.JSONDecodeError) -> str:
 def serialize(value: Any, as_line: bool) -> bytes:
     """A value as it is stored: on one line for JSON Lines, and otherwise indented."""
     return jsontext.dumps_for_storage(value, indent=None if as_line else 2) + b"\n"
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Write a file that takes the place of `path` whole, or, after an error, not at all."""
-    path = path.resolve()
-    temporary = path.with_name(f".{os.urandom(8).hex()}.tmp")
-    try:
-        with temporary.open("xb") as file:
-            with suppress(FileNotFoundError):
-                shutil.copymode(path, temporary)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    except OSError as error:
-        error.filename = str(path) if error.filename == str(temporary) else error.filename
-        raise
-    finally:
-        temporary.unlink(missing_ok=True)

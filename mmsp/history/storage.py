@@ -1,29 +1,31 @@
 """Histories to and from their JSON form, in memory and in files. Bytes are base64 there, and nothing else changes."""
 
-import copy
 import os
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, overload
 
 from mmsp.errors import InvalidHistoryError, Problem
-from mmsp.history.files import LINE_SUFFIXES, Document, parse, read_documents, replacing, serialize
+from mmsp.history.files import LINE_SUFFIXES, Document, parse, read_documents, serialize
 from mmsp.history.validation import judge_document, messages_of, validate
+from mmsp.history.writing import locked, replacing
 from mmsp.protocol.forms import as_json, normalize_legacy_messages, with_bytes, with_items
+from mmsp.protocol.values import plain
 from mmsp.types import UniMessage
 
 
 @overload
-def to_json(history: UniMessage) -> dict[str, Any]: ...
+def to_json(history: UniMessage) -> dict[str, Any]:
+    """One message, as a dict that `json.dumps` takes."""
 @overload
-def to_json(history: Sequence[UniMessage]) -> list[dict[str, Any]]: ...
+def to_json(history: Sequence[UniMessage]) -> list[dict[str, Any]]:
+    """Several messages, as a list that `json.dumps` takes."""
 def to_json(history: Any) -> Any:
     """A copy that `json.dumps` and any database take. Raises `InvalidHistoryError` for what could not be read back."""
     if problems := validate(history):
         raise InvalidHistoryError(problems)
-    messages, at = messages_of(history)
-    stored = copy.deepcopy([with_items(message, as_json) for message in messages])
+    messages, at = messages_of(plain(history))
+    stored = [with_items(message, as_json) for message in messages]
     return stored[0] if at is None else stored
 
 
@@ -35,7 +37,7 @@ def from_json(history: Any) -> list[UniMessage]:
         )
     if problems := validate(history):
         raise InvalidHistoryError(problems)
-    return _restored(copy.deepcopy(messages_of(history)[0]))
+    return _restored(messages_of(plain(history))[0])
 
 
 def load(path: str | os.PathLike[str]) -> list[UniMessage]:
@@ -52,15 +54,23 @@ def save(path: str | os.PathLike[str], messages: Sequence[UniMessage]) -> None:
         file.writelines(serialize(value, as_lines) for value in (stored if as_lines else [stored]))
 
 
-def update(path: Path, messages: Sequence[UniMessage]) -> None:
-    """As `save`, but a trace stays a trace, and keeps its other keys."""
-    with suppress(FileNotFoundError), path.open("rb") as file:
-        document = next(read_documents(file, path.name), None)
-        if document and messages_of(document.value)[1]:
-            with replacing(path) as new:
-                new.write(serialize(document.value | {"history": to_json(messages)}, as_line=bool(document.line)))
-            return
-    save(path, messages)
+def extend(path: Path, known: Sequence[UniMessage], new: Sequence[UniMessage]) -> int:
+    """Add messages to what the file holds now, or to `known` if it holds nothing. Returns how many it then has.
+
+    A trace stays a trace, and keeps its other keys.
+    """
+    with locked(path):
+        documents = []
+        if path.is_file() and path.stat().st_size:
+            with path.open("rb") as file:
+                documents = list(read_documents(file, path.name))
+        messages = [*(messages_in(documents, str(path)) if documents else known), *new]
+        if documents and messages_of((first := documents[0]).value)[1]:
+            with replacing(path) as trace:
+                trace.write(serialize(first.value | {"history": to_json(messages)}, as_line=bool(first.line)))
+        else:
+            save(path, messages)
+    return len(messages)
 
 
 def messages_in(documents: Iterable[Document], source: str) -> list[UniMessage]:

@@ -9,9 +9,11 @@ from typing import Any
 
 from mmsp.errors import UnsupportedParameterError
 from mmsp.history import transcript
-from mmsp.history.files import replacing, serialize
+from mmsp.history.files import serialize
+from mmsp.history.writing import replacing
 from mmsp.protocol.forms import Item, as_json, with_items
 from mmsp.protocol.schemas import ITEM_TYPES
+from mmsp.protocol.values import plain
 from mmsp.types import Fidelity, UniMessage, UsageMetadata
 
 
@@ -27,15 +29,14 @@ def path_for(trace_id: str, client: str) -> Path:
 
 def write(path: Path, messages: list[Any], config: dict[str, Any]) -> None:
     """A failure warns, since the answer is worth more than its trace."""
-    history = [_known_fields(with_items(message, _stored_item), UniMessage) for message in messages]
+    history = [_known_fields(with_items(message, _stored_item), UniMessage) for message in plain(messages)]
     timestamp = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as file:
+        with replacing(path.with_suffix(".txt")) as readable, replacing(path) as file:
             file.write(serialize({"history": history, "config": config, "timestamp": timestamp}, as_line=False))
-        with replacing(path.with_suffix(".txt")) as file:
             for style, text in transcript.lines(history):
-                file.write(transcript.printable(f"\n## {text}\n" if style == "heading" else f"{text}\n").encode())
+                readable.write(transcript.printable(f"\n## {text}\n" if style == "heading" else f"{text}\n").encode())
     except OSError as error:
         try:
             warnings.warn(f"the trace was not written: {error}", RuntimeWarning, stacklevel=2)

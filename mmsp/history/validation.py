@@ -10,9 +10,10 @@ from mmsp.engine.loading import catalog
 from mmsp.errors import Problem
 from mmsp.history.files import Document, read_documents
 from mmsp.protocol.forms import Item, as_current, as_json, with_items
-from mmsp.protocol.inputs import first_with_bad_arguments, passes
+from mmsp.protocol.inputs import are_plain, first_with_bad_arguments, passes
 from mmsp.protocol.jsontext import Path, find_fault, pointer
 from mmsp.protocol.problems import faults, message_faults, show
+from mmsp.protocol.values import plain
 from mmsp.types import Trace, UniMessage
 
 Status = Literal["valid", "legacy", "invalid"]
@@ -30,7 +31,10 @@ class Report(NamedTuple):
 
 def validate(history: Any, *, strict: bool = False) -> list[Problem]:
     """Every problem of a message, a list of them or a trace, with bytes or base64. `strict` counts legacy forms too."""
-    return judge(history, strict).problems
+    messages, at = messages_of(history)
+    if passes(messages, _MESSAGES) and are_plain(messages):
+        return list(_trace_faults(plain({**history, "history": []}))) if at else []
+    return judge(plain(history), strict).problems
 
 
 def validate_file(path: str | os.PathLike[str], *, strict: bool = False) -> Report:

@@ -7,10 +7,11 @@ from typing import Any
 import jsonschema_rs
 
 from mmsp.errors import InvalidMessageError, UnsupportedParameterError, preview
-from mmsp.protocol import jsontext
+from mmsp.protocol import jsontext, limits
 from mmsp.protocol.forms import as_json, normalize_legacy_messages, with_items
 from mmsp.protocol.problems import faults, message_faults, show
 from mmsp.protocol.schemas import validator_for
+from mmsp.protocol.values import is_plain_json, plain
 from mmsp.types import UniConfig, UniMessage
 
 Message = dict[str, Any]
@@ -21,6 +22,9 @@ def passes(value: Any, root: Any, strict: bool = True) -> bool:
     """Whether a value meets the schema of the type `root`. Unless `strict`, it may have unknown fields."""
     try:
         return validator_for(root, strict).is_valid(value)
+    except UnicodeEncodeError:  # the validator cannot read half a surrogate pair
+        is_json = not jsontext.find_fault(value, depth=-limits.NESTING)
+        return is_json and passes(jsontext.with_whole_characters(value), root, strict)
     except ValueError:  # a value that is not JSON, such as bytes
         return False
 
@@ -32,6 +36,8 @@ def now() -> int:
 
 def checked_messages(messages: str | Sequence[Any], client_type: str) -> list[Message]:
     """A string stands for one user message. The only change to the caller's data is a missing `created_at`."""
+    if not isinstance(messages, list | tuple):
+        messages = plain(messages)
     if not messages and isinstance(messages, str | list | tuple):
         raise InvalidMessageError(client_type, "there is nothing to send: `messages` is empty")
     if isinstance(messages, str):
@@ -42,14 +48,28 @@ def checked_messages(messages: str | Sequence[Any], client_type: str) -> list[Me
     for message in messages:
         if isinstance(message, dict) and message.get("created_at") is None:
             message["created_at"] = moment
-    if not passes(messages, list[UniMessage], strict=False):
-        messages = [with_items(message, as_json) for message in normalize_legacy_messages(messages)]
-        for index, message in enumerate(messages):
-            if not passes(message, UniMessage, strict=False):
-                raise _invalid(message, index, client_type)
-    if (faulty := first_with_bad_arguments(messages)) is not None:
-        raise _invalid(messages[faulty], faulty, client_type)
-    return list(messages)
+    if passes(messages, list[UniMessage], strict=False) and are_plain(messages):
+        return list(messages)
+    messages = [with_items(message, as_json) for message in normalize_legacy_messages(messages)]
+    if passes(messages, list[UniMessage], strict=False) and are_plain(messages):
+        return messages
+    messages = [with_items(message, as_json) for message in normalize_legacy_messages(map(plain, messages))]
+    for index, message in enumerate(messages):
+        if not passes(message, UniMessage, strict=False) or first_with_bad_arguments([message]) is not None:
+            raise _invalid(message, index, client_type)
+    return messages
+
+
+def are_plain(messages: Sequence[Message]) -> bool:
+    """Whether messages that meet their schema can be read as they are. A schema takes an enum for its value."""
+    for message in messages:
+        if type(message["role"]) is not str:
+            return False
+        for item in message["content_items"]:
+            for value in item.values():
+                if type(value) is not str and not is_plain_json(value):
+                    return False
+    return True
 
 
 def first_with_bad_arguments(messages: Sequence[Message]) -> int | None:
@@ -82,11 +102,13 @@ def checked_config(config: Mapping[str, Any] | None, client_type: str) -> Config
     if not isinstance(config, Mapping):
         raise UnsupportedParameterError(client_type, "config", f"the config must be a dict, not {show(config)}")
     given = {key: value for key, value in config.items() if value is not None or key not in UniConfig.__annotations__}
-    if not passes(given, UniConfig) or jsontext.find_fault(given, depth=-1):
+    converted = plain({key: value for key, value in given.items() if not is_plain_json(value)})
+    given |= converted
+    if not passes(given, UniConfig) or jsontext.find_fault(converted, depth=-1):
         path, sentence = next(faults(given, UniConfig))
         reason = f"config{jsontext.pointer(path)}: {sentence}{_config_advice(given, path, sentence)}"
         raise UnsupportedParameterError(client_type, str(path[0] if path else "config"), reason)
-    said: Config = jsontext.loads(jsontext.dumps(given))  # enums become strings, and tuples lists
+    said: Config = jsontext.loads(jsontext.dumps(given))  # a deep copy
     for key in ("system_prompt", "tools", "tts_config", "fast_mode", "trace_id", "stop", "session_id"):
         if not said.get(key):
             said.pop(key, None)

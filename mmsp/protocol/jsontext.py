@@ -9,11 +9,19 @@ from typing import Any
 import msgspec
 
 from mmsp.protocol import limits
+from mmsp.protocol.values import plain
 
 Path = tuple[str | int, ...]
 
+
+def _as_builtin(value: Any) -> Any:
+    if (builtin := plain(value)) is value:
+        raise TypeError(f"{_type_name(value)} is not JSON")
+    return builtin
+
+
 _decode = msgspec.json.Decoder().decode
-_encode = msgspec.json.Encoder().encode
+_encode = msgspec.json.Encoder(enc_hook=_as_builtin).encode
 _ALWAYS_JSON = frozenset((str, int, bool, type(None)))
 
 
@@ -30,7 +38,7 @@ def dumps(value: Any) -> bytes:
     try:
         return _encode(value)
     except UnicodeEncodeError:
-        return whole_characters(json.dumps(value, ensure_ascii=False, separators=(",", ":"))).encode()
+        return whole_characters(json.dumps(plain(value), ensure_ascii=False, separators=(",", ":"))).encode()
 
 
 def dumps_for_storage(value: Any, indent: int | None = None) -> bytes:
@@ -41,6 +49,11 @@ def dumps_for_storage(value: Any, indent: int | None = None) -> bytes:
 def whole_characters(text: str) -> str:
     """Join surrogate pairs, and replace the halves that have no partner."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def with_whole_characters(value: Any) -> Any:
+    """A copy of a JSON value, with `whole_characters` for each text in it."""
+    return loads(dumps(value))
 
 
 def from_base64(text: str) -> bytes:
@@ -58,7 +71,7 @@ def find_fault(value: Any, depth: int = 0) -> tuple[Path, str] | None:
     elif isinstance(value, float):
         return None if math.isfinite(value) else ((), f"{value} is not a JSON number")
     else:
-        return None if value is None or isinstance(value, str | int) else ((), f"{type(value).__name__} is not JSON")
+        return None if value is None or isinstance(value, str | int) else ((), f"{_type_name(value)} is not JSON")
     if depth >= limits.NESTING:
         return (), f"nested deeper than the limit of {limits.NESTING} levels"
     for key, member in members:
@@ -67,6 +80,11 @@ def find_fault(value: Any, depth: int = 0) -> tuple[Path, str] | None:
         if type(member) not in _ALWAYS_JSON and (fault := find_fault(member, depth + 1)):
             return (key, *fault[0]), fault[1]
     return None
+
+
+def _type_name(value: Any) -> str:
+    """With its module, since NumPy has a `bool` of its own."""
+    return f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
 
 
 def pointer(path: Iterable[str | int]) -> str:

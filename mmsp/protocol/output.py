@@ -32,7 +32,7 @@ def parse_output(message: UniMessage, schema: Any, client_type: str) -> Any:
             raise ValueError(fault[1])
     except (ValueError, RecursionError) as error:
         raise OutputSchemaError(client_type, text, f"the answer is not JSON ({error}): {preview(text)}") from None
-    for problem in output_validator(schema).iter_errors(value):
+    for problem in output_validator(schema).iter_errors(jsontext.with_whole_characters(value)):
         place = jsontext.pointer(problem.instance_path) or "its root"
         raise OutputSchemaError(
             client_type, text, f"the answer breaks output_schema at {place}: {preview(problem.message)}"

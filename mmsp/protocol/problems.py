@@ -11,7 +11,7 @@ from typing import Any, get_args
 from jsonschema_rs import ValidationError
 
 from mmsp.errors import preview
-from mmsp.protocol.jsontext import Path, find_fault
+from mmsp.protocol.jsontext import Path, find_fault, with_whole_characters
 from mmsp.protocol.schemas import AUTHORS, ITEM_TYPES, schema_for, validator_for
 from mmsp.protocol.turns import REPAIR_ADVICE
 from mmsp.types import UniMessage
@@ -82,7 +82,7 @@ def faults(value: Any, root: Any, *, strict: bool = True) -> Iterator[Fault]:
         yield fault
         return
     schema = schema_for(root, strict=strict)
-    for error in validator_for(root, strict).iter_errors(value):
+    for error in validator_for(root, strict).iter_errors(with_whole_characters(value)):
         yield from _sentences(error, schema)
 
 

@@ -1,18 +1,23 @@
 """A key goes to its provider and nowhere else, and nothing that a caller passes can reshape a request."""
 
+import html
 import json
 import logging
 import pickle
+import re
 import traceback
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import httpx
 import pytest
 
 import mmsp
+import mmsp.testing
+from mmsp.errors import preview
+from mmsp.transport.secrets import Secrets
 from tests.faults.provider import drop, head, hold, refusal
 from tests.faults.ways import FIRST, HELLO, KEY, ask
-from tests.support.builders import sse, user
+from tests.support.builders import chat_answer, event_frame, sse, user
 
 
 def all_of(error):
@@ -80,10 +85,79 @@ def test_a_listing_hides_the_key(provider):
     assert KEY not in all_of(caught.value)
 
 
-def test_a_short_key_does_not_garble_the_message(provider):
-    provider.play(refusal(401, {"error": "Unknown token: k"}))
-    with pytest.raises(mmsp.AuthenticationError, match=r"Unknown token: \*\*\*$"):
-        ask(provider, api_key="k").collect()
+@pytest.mark.parametrize("key", ["k", "ollama", "EMPTY", "not-needed", "lm-studio", "sk-no-key-required", "api_key"])
+def test_a_placeholder_changes_no_error(provider, key):
+    body = {"error": {"message": f"maximum context length is 1 token; {key} is fine", "code": 1, "retry": True}}
+    provider.play(refusal(400, body))
+    headers = {"x-signature": "1", "x-auth": "true", "x-auth-method": "maximum context"}
+    with pytest.raises(mmsp.ContextLengthError) as caught:
+        ask(provider, api_key=key, default_headers=headers).collect()
+    assert caught.value.error == body["error"]
+
+
+ODD_KEY = 'Zq81/4f9a7c1e+"w&0b5d\\83e2aa61=='
+SPELLINGS = {
+    "JSON": lambda key: json.dumps(key).replace("/", "\\/").replace("+", "\\u002B"),
+    "JSON in JSON": lambda key: json.dumps(json.dumps(key).replace("/", "\\/")),
+    "a URL": lambda key: quote(key, safe=""),
+    "a URL in a URL": lambda key: quote(quote(key)),
+    "HTML": html.escape,
+    "its start": lambda key: f"{key[:20]}...",
+    "its end": lambda key: f"...{key[-20:]}",
+}
+
+
+@pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
+def test_a_key_is_hidden_however_it_is_spelt(provider, spell):
+    provider.play(refusal(401, {"error": {"message": f"refused {spell(ODD_KEY)} today", "type": "no_entry"}}))
+    with pytest.raises(mmsp.AuthenticationError, match=r"refused \S*\*\*\*\S* today") as caught:
+        ask(provider, api_key=ODD_KEY).collect()
+    assert caught.value.error_type == "no_entry"
+    assert "4f9a" not in all_of(caught.value) and "83e2" not in all_of(caught.value)
+
+
+@pytest.mark.parametrize("key", ["sk-1234", "open-sesame", "123456789012345"])
+def test_a_weak_key_is_still_a_key(provider, key):
+    provider.play(refusal(401, {"error": {"message": f"refused {key}", "key": int(key) if key.isdigit() else key}}))
+    with pytest.raises(mmsp.AuthenticationError) as caught:
+        ask(provider, api_key=key).collect()
+    assert caught.value.message == "refused ***" and key not in all_of(caught.value)
+
+
+def test_a_cut_leaves_no_part_of_a_key():
+    secrets = Secrets()
+    secrets.add(ODD_KEY)
+    for place in range(200):
+        shown = str(secrets.clean(mmsp.MMSPError(preview(f"{' ' * place}{ODD_KEY}{' ' * (200 - place)}"))))
+        assert ODD_KEY[:4] not in shown and ODD_KEY[-4:] not in shown
+
+
+def recorded(server, path, body, client_type="openai-chat", **options):
+    server.reply(body)
+    mmsp.testing.record(path, "m", "Hi", client_type=client_type, base_url=server.url, **options)
+    assert mmsp.testing.verify(path) == []
+    return "".join(item["text"] for item in mmsp.testing.replay(path).collect()["content_items"])
+
+
+def test_a_placeholder_changes_no_recording(server, tmp_path):
+    body = chat_answer("1 ollama, not-needed")
+    for key in ("ollama", "not-needed", "openai-chat"):
+        recorded(server, tmp_path / "a", body, api_key=key, default_headers={"x-signature": "1"})
+        assert (tmp_path / "a.stream").read_bytes() == body
+
+
+def test_a_recording_hides_a_key_that_is_spread_over_events(server, tmp_path):
+    body = chat_answer(f"It is {ODD_KEY[:7]}", ODD_KEY[7:19], f"{ODD_KEY[19:]}, or {quote(ODD_KEY)}.")
+    assert re.fullmatch(r"It is \*+, or \*+\.", recorded(server, tmp_path / "a", body, api_key=ODD_KEY))
+
+
+def test_a_binary_recording_hides_a_key_and_keeps_its_checksums(server, tmp_path):
+    deltas = [{"contentBlockIndex": 0, "delta": {"text": piece}} for piece in (f"{KEY} {KEY[:9]}", KEY[9:])]
+    frames = [event_frame(delta, event_type="contentBlockDelta") for delta in deltas]
+    frames.append(event_frame({"stopReason": "end_turn"}, event_type="messageStop"))
+    frames.append(event_frame({"usage": {"inputTokens": 1, "outputTokens": 1}}, event_type="metadata"))
+    text = recorded(server, tmp_path / "a", b"".join(frames), "bedrock-converse", api_key=KEY)
+    assert re.fullmatch(r"\*+ \*+", text)
 
 
 def test_no_key_shows_in_a_trace_or_a_repr(provider, way, tmp_path):

@@ -78,6 +78,7 @@ class ServerSentEvents(Framer):
         self._is_between_frames = True
 
     def feed(self, chunk: bytes) -> list[Frame]:
+        """The events that this chunk completes. A blank line ends an event."""
         # Fast path: servers flush after each event, so a chunk is mostly one whole frame.
         if self._is_between_frames and len(chunk) < 4096 and chunk[-1:] == b"\n":
             match chunk.splitlines():
@@ -115,6 +116,7 @@ class ServerSentEvents(Framer):
         return frames
 
     def rest(self) -> tuple[list[Frame], bool]:
+        """An event that no blank line ended, and whether a line that belongs to no event was cut short."""
         unfinished = bytes(self._lines.unfinished)
         frames = self._read([unfinished, b""])
         return frames, not frames and bool(unfinished.strip()) and not unfinished.startswith(b":")
@@ -128,9 +130,11 @@ class JsonLines(Framer):
         self._lines = _Lines()
 
     def feed(self, chunk: bytes) -> list[Frame]:
+        """The lines that this chunk completes, without the blank ones."""
         return [(None, data) for line in self._lines.feed(chunk) if (data := line.removeprefix(_BOM).strip())]
 
     def rest(self) -> tuple[list[Frame], bool]:
+        """A last line that has no line ending. It counts as a frame, so nothing is left unfinished."""
         return self.feed(b"\n"), False
 
 
@@ -142,11 +146,13 @@ class WholeBody(Framer):
         self._body = bytearray()
 
     def feed(self, chunk: bytes) -> list[Frame]:
+        """Keep the chunk. There is no frame until the body ends."""
         self._body += chunk
         _check_size(len(self._body))
         return []
 
     def rest(self) -> tuple[list[Frame], bool]:
+        """The body as one frame, unless it is blank."""
         body = bytes(self._body).removeprefix(_BOM).strip()
         return [(None, body)] if body else [], False
 
@@ -162,6 +168,7 @@ class EventStream(Framer):
         self._started = False
 
     def feed(self, chunk: bytes) -> Iterator[Frame]:
+        """The frames that this chunk completes. A wrong checksum is a `FramingError`."""
         if self.stray:
             self.stray += chunk[: max(0, limits.ERROR_BODY_BYTES - len(self.stray))]
             return
@@ -201,6 +208,7 @@ class EventStream(Framer):
         return headers
 
     def rest(self) -> tuple[list[Frame], bool]:
+        """No frame, since only a whole one can be checked, and whether part of one is left."""
         return [], bool(self._buffer)
 
 
