@@ -17,9 +17,13 @@ from mmsp.types import UniMessage
 @overload
 def to_json(history: UniMessage) -> dict[str, Any]:
     """One message, as a dict that `json.dumps` takes."""
+
+
 @overload
 def to_json(history: Sequence[UniMessage]) -> list[dict[str, Any]]:
     """Several messages, as a list that `json.dumps` takes."""
+
+
 def to_json(history: Any) -> Any:
     """A copy that `json.dumps` and any database take. Raises `InvalidHistoryError` for what could not be read back."""
     if problems := validate(history):
