@@ -9,7 +9,7 @@ from pathlib import Path
 
 from . import __doc__ as description
 from .chart import as_svg
-from .contenders import CONTENDERS, PRODUCTS
+from .contenders import BASELINES, CONTENDERS, PRODUCTS
 from .driver import measure
 from .options import names
 from .plan import WORKLOADS
@@ -26,9 +26,10 @@ def build_parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--peers-python", default=os.environ.get("PEERS_PYTHON"), help="the peers' interpreter (or $PEERS_PYTHON)")
     add("--product-python", default=sys.executable, help="the product's interpreter (default: this one)")
+    add("--baseline-python", help="an interpreter with another version of mmsp, to measure beside the product")
     add("--only", type=names(WORKLOADS), metavar="WORKLOADS", help="comma-separated: " + ", ".join(WORKLOADS))
     add("--contenders", type=names(CONTENDERS), metavar="LIST", help="comma-separated: " + ", ".join(CONTENDERS))
-    add("--quick", action="store_true", help="shorter streams, fewer cases and contenders, no concurrency")
+    add("--quick", action="store_true", help="shorter streams, fewer cases and contenders, no crowds")
     add("--from-json", type=Path, metavar="FILE", help="render a run saved with --json instead of measuring")
     add("--chart", type=Path, metavar="FILE.svg", help="also draw the headline rows as a bar chart")
     output = parser.add_mutually_exclusive_group()
@@ -48,16 +49,17 @@ def load(parser: argparse.ArgumentParser, args: argparse.Namespace) -> Json:
 
 
 def run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> Json:
-    workloads = args.only or (WORKLOADS[:-1] if args.quick else WORKLOADS)
-    contenders = args.contenders or (QUICK_CONTENDERS if args.quick else tuple(CONTENDERS))
-    for python in {args.product_python if name in PRODUCTS else args.peers_python for name in contenders}:
+    workloads = args.only or (WORKLOADS[:-2] if args.quick else WORKLOADS)
+    usual = QUICK_CONTENDERS if args.quick else CONTENDERS
+    interpreters = {}
+    for name in args.contenders or [name for name in usual if args.baseline_python or name not in BASELINES]:
+        kind = "baseline" if name in BASELINES else "product" if name in PRODUCTS else "peers"
+        interpreters[name] = python = getattr(args, f"{kind}_python")
         if not python:
-            parser.error("give --peers-python or set PEERS_PYTHON")
+            parser.error(f"give --{kind}-python")
         if not shutil.which(python):
             parser.error(f"no interpreter at {python}")
-    return measure(
-        contenders, workloads, peers_python=args.peers_python, product_python=args.product_python, quick=args.quick
-    )
+    return measure(interpreters, workloads, quick=args.quick)
 
 
 def main() -> int:

@@ -253,7 +253,10 @@ CONTENDERS = {
     "pydantic-ai": (pydantic_ai, ["pydantic-ai-slim"]),
     "langchain": (langchain, ["langchain-core", "langchain-openai", "langchain-anthropic", "langchain-google-genai"]),
     "product": (product, ["mmsp", "httpx"]),
-    "product-fast": (product, ["mmsp", "httpx", "httpx-aiohttp", "aiohttp"]),
+    "product-fast": (product, ["mmsp", "httpx", "aiohttp"]),
+    "baseline": (product, ["mmsp", "httpx"]),
+    "baseline-fast": (product, ["mmsp", "httpx", "aiohttp"]),
 }
-# The contenders that run in the product's interpreter, and what each adds to its environment.
-PRODUCTS: dict[str, dict[str, str]] = {"product": {"MMSP_FAST": "0"}, "product-fast": {}}
+# The contenders that are mmsp, and what each adds to its environment.
+PRODUCTS = {name: {"MMSP_FAST": str(int("fast" in name))} for name in CONTENDERS if CONTENDERS[name][0] is product}
+BASELINES = ("baseline", "baseline-fast")

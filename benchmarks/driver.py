@@ -18,18 +18,18 @@ from .plan import Case, plan
 from .wires import Json
 
 
-def measure(
-    contenders: Sequence[str], workloads: Sequence[str], *, peers_python: str, product_python: str, quick: bool
-) -> Json:
+def measure(contenders: dict[str, str], workloads: Sequence[str], *, quick: bool) -> Json:
+    """Run the workloads. `contenders` gives the interpreter of each."""
     allow_many_sockets()
     with ExitStack() as stack:
         port = stack.enter_context(Child(sys.executable, "serve")).readline().strip()
 
         def spawn(name: str) -> Child:
-            python = product_python if name in PRODUCTS else peers_python
-            return Child(python, "work", name, port, extra_env=PRODUCTS.get(name))
+            return Child(contenders[name], "work", name, port, extra_env=PRODUCTS.get(name))
 
         def sample(name: str, case: Case) -> Json:
+            if case.workload == "threads":
+                return workers[name].ask("threads", **case.arguments)
             if case.workload != "cold":
                 return workers[name].ask("sample", **case.arguments)
             started = time.monotonic()
@@ -46,12 +46,12 @@ def measure(
             print(case.workload, case.name, file=sys.stderr, flush=True)
             for name in present:  # warm the client, and fill the bytecode cache
                 workers[name].ask("sample", wire=case.arguments["wire"])
-            rows += summarize(case, contenders, interleave(case, present, sample))
+            rows += summarize(case, list(contenders), interleave(case, present, sample))
     return {"quick": quick, "versions": versions, "rows": rows}
 
 
 def allow_many_sockets() -> None:
-    """500 streams need more than some systems allow by default. The children inherit the limit."""
+    """2,000 streams need more than some systems allow by default. The children inherit the limit."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < 4096:
         resource.setrlimit(resource.RLIMIT_NOFILE, (4096 if hard < 0 else min(4096, hard), hard))
@@ -70,7 +70,7 @@ def interleave(case: Case, names: list[str], sample: Callable[[str, Case], Json]
 
 def summarize(case: Case, contenders: Sequence[str], replies: dict[str, list[Json]]) -> Iterator[Json]:
     def result(name: str, field: str, scale: float) -> Json:
-        if name not in replies:
+        if name not in replies or "absent" in replies[name][-1]:
             return {"status": "absent"}
         if "error" in (last := replies[name][-1]):
             return {"status": "failed", "error": last["error"]}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from .wires import CHAT, WIRES, Json
 
-WORKLOADS = ("stream", "call", "history", "cold", "concurrency")
+WORKLOADS = ("stream", "call", "history", "cold", "concurrency", "threads")
 
 
 class Case(NamedTuple):
@@ -35,4 +35,6 @@ def plan(quick: bool) -> Iterator[Case]:
     yield Case("history", f"{CHAT} 2000", few, {"wire": CHAT, "history": 2000, "seconds": seconds}, per_request)
     yield Case("cold", CHAT, few, {"wire": CHAT}, {"wall ms": ("wall", 1e3), "rss MB": ("rss", 1)})
     load = {"wire": CHAT, "events": 50, "gap_ms": 50, "streams": 500}
-    yield Case("concurrency", f"{CHAT} 500x50", 1 if quick else few, load, {"cpu s": ("cpu", 1), "wall s": ("wall", 1)})
+    in_seconds = {"cpu s": ("cpu", 1.0), "wall s": ("wall", 1.0)}
+    yield Case("concurrency", f"{CHAT} 500x50", 1 if quick else few, load, in_seconds)
+    yield Case("threads", f"{CHAT} 2000x20", 1 if quick else few, load | {"events": 20, "streams": 2000}, in_seconds)

@@ -59,17 +59,19 @@ class Worker:
         self.name, self.port = name, port
         self.clients: dict[str, Client] = {}
 
+    def url(self, wire: str) -> str:
+        return f"http://127.0.0.1:{self.port}" + ("/v1" if wire in (CHAT, RESPONSES) else "")
+
     def client(self, wire: str) -> Client:
         if wire not in self.clients:
-            url = f"http://127.0.0.1:{self.port}" + ("/v1" if wire in (CHAT, RESPONSES) else "")
-            self.clients[wire] = CONTENDERS[self.name][0](wire, url)
+            self.clients[wire] = CONTENDERS[self.name][0](wire, self.url(wire))
         return self.clients[wire]
 
     async def hello(self) -> Json:
         """The versions in use, or that the contender is absent."""
         from importlib import metadata, util
 
-        if self.name == "product-fast" and not util.find_spec("httpx_aiohttp"):
+        if self.name.endswith("-fast") and not util.find_spec("aiohttp"):
             return {"absent": True}
         # The reference has the same import name, but no `stream`.
         if self.name in PRODUCTS and not (util.find_spec("mmsp") and hasattr(__import__("mmsp"), "stream")):
@@ -121,6 +123,32 @@ class Worker:
             rounds, wall = rounds + 1, time.perf_counter() - start
         await settle()
         return {"cpu": (time.process_time() - cpu) / rounds, "wall": wall / rounds}
+
+    async def threads(self, wire: str, events: int, gap_ms: int, streams: int) -> Json:
+        """CPU and wall seconds for `streams` blocking requests, each on a thread of its own, which start together."""
+        from concurrent.futures import ThreadPoolExecutor
+        from threading import Barrier
+
+        from .blocking import BLOCKING
+
+        if self.name not in BLOCKING:
+            return {"absent": True}
+        run, all_started = BLOCKING[self.name](wire, self.url(wire)), Barrier(streams + 1)
+        request, expected = self.client(wire)[0](*prompt(events, gap_ms)), "".join(words(events))
+
+        def checked() -> None:
+            pieces: list[str] = []
+            all_started.wait()
+            run(request, pieces.append)
+            verify(pieces, expected)
+
+        with ThreadPoolExecutor(streams) as pool:
+            readings = [pool.submit(checked) for _ in range(streams)]
+            start, cpu = time.perf_counter(), time.process_time()
+            all_started.wait()
+            for reading in readings:
+                reading.result()
+            return {"cpu": time.process_time() - cpu, "wall": time.perf_counter() - start}
 
 
 async def work(name: str, port: str) -> None:
