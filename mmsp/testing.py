@@ -156,6 +156,7 @@ class _Replay(Call):
         options: Any = {"client_type": client_type, "api_key": "unused", "base_url": "http://unused.invalid"}
         options |= {name: recording[name] for name in _FITTING if name in recording}
         connection = Connection(recording["model"], options)
+        connection.target = replace(connection.target, env=recording.get("env", {}))
         super().__init__(connection, recording.get("messages", "Hello"), recording.get("config"), None)
         self.recording, self.body = recording, body
         self.error: MMSPError | None = None
