@@ -8,6 +8,7 @@ import pytest
 import mmsp
 from mmsp import history
 from tests.support.builders import assistant, call, chat_answer, result, thinking, user
+from tests.support.cli import mmsp_command
 
 
 class Markup(str):
@@ -71,6 +72,20 @@ def test_keys_may_be_disguised_too(disguised):
     assert encoded(disguised("n")) == encoded("n")
 
 
+def test_so_may_the_keys_of_a_config(disguised):
+    encode = mmsp.load_mapping("openai-chat").encode
+    config = {disguised("max_tokens"): 9, disguised("temperature"): None}
+    assert encode(disguised("m"), "Hi", config) == encode("m", "Hi", {"max_tokens": 9})
+
+
+def test_so_may_headers_and_an_imported_request(disguised, server):
+    server.reply(chat_answer("Hello"))
+    mmsp.stream("llamacpp:m", "Hi", base_url=server.url, default_headers=disguised({"x-team": "a"})).collect()
+    assert server.requests[0].headers["x-team"] == "a"
+    request = {"model": "m", "messages": [{"role": "user", "content": "Hi"}]}
+    assert history.convert(disguised(request), source="openai-chat") == history.convert(request, source="openai-chat")
+
+
 def test_a_history_is_the_same(disguised, tmp_path):
     messages = disguised(MESSAGES)
     history.save(tmp_path / "a.json", messages)
@@ -102,3 +117,13 @@ def test_half_a_pair_does_not_crash_a_refusal():
             encode("m", "Hi", config)
     with pytest.raises(mmsp.InvalidMessageError, match="/role"):
         encode("m", [user(half) | {"role": half}])
+
+
+def test_half_a_pair_in_one_file_does_not_stop_the_others(tmp_path):
+    half = "cut \ud83d"
+    faulty = [user("Hi") | {half: 1}, user("Hi") | {"role": half}, user("Hi") | {"content_items": half}, half]
+    for number, value in enumerate([*faulty, user(half)]):
+        (tmp_path / f"{number}.json").write_text(json.dumps(value))
+    rows = mmsp_command("validate", "--json", tmp_path).out.splitlines()
+    assert [json.loads(row)["status"] for row in rows] == ["invalid"] * 4 + ["valid"]
+    assert "4 invalid, 1 valid" in mmsp_command("validate", tmp_path).err

@@ -10,13 +10,15 @@ from mmsp.engine.request.endpoint import variable
 from mmsp.engine.target import Target
 from mmsp.errors import RoutingError, preview
 from mmsp.protocol.problems import suggestion
+from mmsp.protocol.values import plain
 
 
 def route(
     model: str, client_type: ClientType | None, base_url: str | None = None, like: str | None = None
 ) -> tuple[Mapping, str]:
     """The mapping, and the model's id there. A `client_type` always gets the mapping that it names."""
-    mapping, model_id = usual_route(model, client_type)
+    model = plain(model)
+    mapping, model_id = usual_route(model, plain(client_type))
 
     def is_at(address: str, mapping: Mapping) -> bool:
         return _matches(address, Target.keyless(mapping._plan, model_id, (base_url or "").strip(), like).base_url or "")

@@ -11,6 +11,7 @@ from mmsp.engine.plan import Plan
 from mmsp.engine.request.address import HEADER_NAME, HEADER_VALUE, Address, UnsetVariableError
 from mmsp.engine.request.endpoint import Endpoint, variable
 from mmsp.errors import ApiKeyRequiredError, RoutingError, UnsupportedParameterError, preview
+from mmsp.protocol.values import plain
 
 
 @dataclass(frozen=True, repr=False)  # no repr: it holds a key
@@ -30,6 +31,7 @@ class Target:
     @classmethod
     def offline(cls, plan: Plan, model: str, base_url: str | None = None, like: str | None = None) -> "Target":
         """A target for encoding and decoding alone, which reads nothing from the environment."""
+        model, like = plain(model), plain(like)
         plan, facts = plan.select(like or model, _row(model, like), base_url, None)
         return cls(plan, model, facts, base_url)
 
@@ -73,7 +75,7 @@ class Target:
             api_key,
             environment,
             trusted,
-            _checked_headers(headers or {}, plan.client_type),
+            _checked_headers(plain(dict(headers)) if headers else {}, plan.client_type),
         )
 
     def scope(self) -> Scope:

@@ -17,6 +17,7 @@ from mmsp.protocol.arriving import OPAQUE
 from mmsp.protocol.forms import as_current, as_json, with_items
 from mmsp.protocol.problems import suggestion
 from mmsp.protocol.schemas import ITEM_TYPES
+from mmsp.protocol.values import plain
 from mmsp.types import UniConfig, UniMessage
 
 _MARK = re.compile("\0(/\\d+/content_items/\\d+)\0")
@@ -44,8 +45,9 @@ def convert(
     `model` is the id to write the result for; by default, the one in `data`. `like` and `drop_unsupported` fit the
     request to that model, as they do in `mmsp.stream`.
     """
+    data = plain(data)
     messages, config, own_model, lost = _stored(data) if source is None else _imported(data, source)
-    model = model or own_model
+    model = plain(model) or own_model
     if target is None:
         config |= {"model": model} if model else {}
         return Converted({"history": messages, "config": config} if config else messages, lost)

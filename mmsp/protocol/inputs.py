@@ -101,10 +101,11 @@ def checked_config(config: Mapping[str, Any] | None, client_type: str) -> Config
         return {}
     if not isinstance(config, Mapping):
         raise UnsupportedParameterError(client_type, "config", f"the config must be a dict, not {show(config)}")
-    given = {key: value for key, value in config.items() if value is not None or key not in UniConfig.__annotations__}
-    converted = plain({key: value for key, value in given.items() if not is_plain_json(value)})
-    given |= converted
-    if not passes(given, UniConfig) or jsontext.find_fault(converted, depth=-1):
+    given = dict(config)
+    if not (is_plain := is_plain_json(given, depth=-1)):
+        given = plain(given)
+    given = {key: value for key, value in given.items() if value is not None or key not in UniConfig.__annotations__}
+    if not passes(given, UniConfig) or (not is_plain and jsontext.find_fault(given, depth=-1)):
         path, sentence = next(faults(given, UniConfig))
         reason = f"config{jsontext.pointer(path)}: {sentence}{_config_advice(given, path, sentence)}"
         raise UnsupportedParameterError(client_type, str(path[0] if path else "config"), reason)

@@ -5,6 +5,7 @@ the entrance, and the rest of mmsp meets only the exact built-in types.
 """
 
 import math
+from contextlib import suppress
 from enum import Enum
 from numbers import Integral, Real
 from typing import Any
@@ -33,7 +34,8 @@ def plain(value: Any, _around: tuple[int, ...] = ()) -> Any:
     if isinstance(value, bytes | bytearray):
         return bytes(value)
     if isinstance(value, Real):
-        return int(value) if isinstance(value, Integral) else float(value)
+        with suppress(OverflowError):
+            return int(value) if isinstance(value, Integral) else float(value)
     return value
 
 

@@ -64,6 +64,18 @@ def test_history_resumes_and_a_trace_stays_a_trace(chat, server, tmp_path):
     assert json.loads(path.read_text())["config"] == {"model": "old"}
 
 
+@pytest.mark.parametrize("name", ["chat.json", "chat.jsonl"])
+def test_a_turn_that_another_chat_saved_meanwhile_stays(chat, server, tmp_path, name):
+    def answer(_):
+        history.save(tmp_path / name, [user("Theirs"), assistant("Yes?")])
+        return chat_answer("Hello")
+
+    server.reply(answer)
+    status, _, err = chat("--history", tmp_path / name, "Ours")
+    texts = [message["content_items"][0]["text"] for message in history.load(tmp_path / name)]
+    assert (status, texts) == (0, ["Theirs", "Yes?", "Ours", "Hello"]) and "Another program" in err
+
+
 def test_refused_signatures_are_dropped_from_the_request_but_not_the_file(chat, server, tmp_path):
     path = tmp_path / "chat.jsonl"
     history.save(path, [user("Hi"), assistant(thinking("Hm", signature="SEAL", format="f"), "Yes?")])

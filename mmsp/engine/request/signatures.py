@@ -20,9 +20,10 @@ def with_signatures_moved(message: Message, rules: dict[str, Any]) -> Message:
         if earlier := [position for position in signed_thinking if position < first]:
             signatures[first], signatures[earlier[-1]] = signatures[earlier[-1]], None
             signed_thinking.remove(earlier[-1])
+    takers = (position for position, kind in enumerate(kinds) if kind in rules.get("pass_on_to", ()))
     for giver in signed_thinking:
-        for taker in range(giver + 1, len(items)):
-            if kinds[taker] in rules.get("pass_on_to", ()) and not signatures[taker] and items[taker].get("text") != "":
+        for taker in takers:  # each search goes on where the one before it stopped
+            if taker > giver and not signatures[taker] and items[taker].get("text") != "":
                 signatures[taker], signatures[giver] = signatures[giver], None
                 break
 

@@ -1,0 +1,65 @@
+"""Encoding is linear in the history, on every wire. The work is counted, not timed."""
+
+import sys
+import tracemalloc
+from pathlib import Path
+
+import pytest
+
+import mmsp
+from mmsp.engine.loading import catalog
+from tests.support.builders import assistant, call, result, thinking, user
+
+WIRES = sorted(path.stem for path in Path(next(catalog.find("openai-chat"))).parent.glob("*.yaml"))
+
+
+def long_history(size):
+    """Each shape in which an encoder has reason to look back: runs of one role, a tool loop, and parallel calls."""
+    messages = [user("Hi") for _ in range(size)] + [assistant("Yes") for _ in range(size)] + [user("Go")]
+    for _ in range(size):  # one id, which some wires must mend and make unique
+        messages += [assistant(thinking("Hm", signature="s"), call("c:")), user(result("c:"))]
+    messages.append(assistant(*(thinking("Hm", signature="s") for _ in range(size)), *map(call, map(str, range(size)))))
+    return messages + [user(result(str(number))) for number in reversed(range(size))]
+
+
+def work(action):
+    """The lines run, and the bytes allocated. The bytes show what one line hides, such as a copy of a long list."""
+    lines = allocated = held = 0
+
+    def count(*_):
+        nonlocal lines, allocated, held
+        now, peak = tracemalloc.get_traced_memory()
+        tracemalloc.reset_peak()
+        lines, allocated, held = lines + 1, allocated + peak - held, now
+        return count
+
+    tracer = sys.gettrace()
+    tracemalloc.start()
+    sys.settrace(count)
+    try:
+        action()
+    finally:
+        sys.settrace(tracer)
+        tracemalloc.stop()
+    return lines, allocated
+
+
+def growth(action, small, large):
+    action(small)  # whatever is compiled on first use
+    return max(more / less for less, more in zip(work(lambda: action(small)), work(lambda: action(large)), strict=True))
+
+
+@pytest.mark.parametrize("wire", WIRES)
+def test_eight_times_the_history_is_eight_times_the_work(wire):
+    encode = mmsp.load_mapping(wire).encode
+    build = (lambda size: [user("Hi") for _ in range(size)]) if "embedding" in wire else long_history
+    assert growth(lambda messages: encode("m", messages), build(12), build(96)) < 8.8
+
+
+def test_the_count_sees_a_list_that_is_copied_for_each_message():
+    def copying(messages):
+        joined = []
+        for message in messages:
+            joined = [*joined, message]
+
+    assert growth(copying, long_history(12), long_history(96)) > 16
