@@ -191,7 +191,7 @@ variants:
         additionalModelRequestFields: {reasoningConfig: {type: enabled, maxReasoningEffort: $level}}
     define: {result_status: *status}
   gpt:
-    has: {family: gpt}
+    when: facts.family == 'gpt' && !(facts.open_weights)
     config: {thinking_level: {additionalModelRequestFields: {reasoning: {effort: $level}}}}
   gpt_oss:
     has: {family: gpt, open_weights: true}

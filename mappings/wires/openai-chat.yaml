@@ -139,7 +139,8 @@ define:
     $cases:
       - {$when: item.fidelity.signature, google: {thought_signature: $item.fidelity.signature}}
       - $when: >-
-          facts.thinking == 'effort' && item == (message.content_items[?type == 'tool_call.done'] | [0])
+          facts.thinking == 'effort'
+          && item.tool_call_id == (message.content_items[?type == 'tool_call.done'].tool_call_id | [0])
           && !(message.content_items[?fidelity.format == 'google-gemini-v1'])
         google: {thought_signature: skip_thought_signature_validator}  # another model's turn needs a stand-in
   cached_count: $not_null(usage.prompt_tokens_details.cached_tokens, usage.prompt_cache_hit_tokens, usage.cached_tokens)

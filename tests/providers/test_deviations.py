@@ -57,7 +57,7 @@ def test_the_name_of_the_token_limit(name, model, field):
     ("name", "model", "efforts"),
     [
         ("openrouter", "anthropic/claude-sonnet-4.5", "none low medium high high high"),
-        ("openrouter", "openai/gpt-5-mini", "low low medium high high high"),
+        ("openrouter", "openai/gpt-5-mini", "minimal low medium high high high"),
         ("openrouter-responses", "openai/gpt-5.5", "none low medium high xhigh xhigh"),
         ("openrouter-responses", "z-ai/glm-5.3", "low low high high max max"),
         ("vercel", "openai/gpt-5.5", "none low medium high xhigh xhigh"),
@@ -99,7 +99,7 @@ def test_levels_as_a_reasoning_object(name, model, efforts):
         ("azure-openai-chat", "gpt-5.5", "none low medium high xhigh xhigh"),
         ("azure-openai-chat", "gpt-5-mini", "low low medium high high high"),
         ("bedrock-mantle-chat", "openai.gpt-6-luna", "none low medium high high high"),
-        ("bedrock-mantle-chat", "openai.gpt-6-sol", "low low medium high high high"),
+        ("bedrock-mantle-chat", "openai.gpt-6-sol", "none low medium high high high"),
         ("ollama-chat", "qwen3:4b", "none low medium high high high"),
         ("moonshot-global", "kimi-k3", "none low high high max max"),
     ],

@@ -84,8 +84,9 @@ def test_adding_a_turn_never_changes_earlier_ones(name, messages):
         return [json.dumps(entry) for entry in without_cache_marker(entries_of(body))]
 
     before = copy.deepcopy(messages)
-    whole = entries(len(messages))
-    for count in range(1, len(messages)):
+    asked = [count for count, message in enumerate(messages, 1) if message["role"] == "user"]
+    whole = entries(asked[-1])
+    for count in asked[:-1]:
         assert (earlier := entries(count)) == whole[: len(earlier)]
     assert [message["content_items"] for message in messages] == [message["content_items"] for message in before]
 

@@ -147,7 +147,12 @@ ITEMS = {
 def test_items(name, snapshot):
     """An image URL is refused on the wires that would download it, since nothing is downloaded offline."""
     config = {"prompt_caching": "disable"} if name == "bedrock-converse" else None
-    rows = [f"{about}: {sent(name, [message], config, part=entries_of)}" for about, message in ITEMS.items()]
+    rows = []
+    for about, message in ITEMS.items():
+        # Many models refuse a request that ends in their own words.
+        ends_in_words = message["role"] == "assistant"
+        reply = [result("c") for item in message["content_items"] if item["type"] == "tool_call.done"] or ["Go on."]
+        rows.append(f"{about}: {sent(name, [message, *[user(*reply)] * ends_in_words], config, part=entries_of)}")
     assert "\n".join(rows) == snapshot
 
 

@@ -21,8 +21,6 @@ Known = dict[str, Any]
 
 _WORD = re.compile(r"\d+[a-z](?![a-z])|\d+|[a-z]+")  # `8b` and `4o` are one word, and `owl3` is two
 _MINOR_VERSION = re.compile(r"(0|[1-9]\d?) ")
-# A model that no row names is spoken to like its family's newest, but nothing is refused on that guess.
-_LIMITS = {"context", "inputs", "sampling", "stop", "output_schema", "tools", "forced_tools", "fast_mode", "prefill"}
 
 
 def facts_of(model: str) -> Known:
@@ -167,8 +165,8 @@ class Table:
         naming = [(name, facts) for name, facts in self.rows if name.position_in(words) is not None]
         if naming:
             name, facts = max(naming, key=lambda each: each[0].words.count(" "))
-        else:
-            name, facts = _Name("", ""), {key: value for key, value in self.rows[-1][1].items() if key not in _LIMITS}
+        else:  # a new model is taken for the newest, but may well read more than that one does
+            name, facts = _Name("", ""), self.rows[-1][1] | {"inputs": None}
         for word, row in self.editions:
             if word.position_in(words) is not None and word.words not in name.words:
                 facts = facts | _own_facts(row)
