@@ -21,8 +21,7 @@ def keep_from_children(connection: Any) -> None:
 def _cut_connections() -> None:
     if not _connections:
         return
-    dead, peer = socket.socketpair()
-    with dead, peer:
+    with socket.socket() as dead:  # never connected, and of the family whose addresses the libraries expect
         dead.setblocking(False)
         for connection in _connections:
             inherited = connection if isinstance(connection, socket.socket) else connection.get_extra_info("socket")

@@ -6,6 +6,7 @@ httpx inflates each chunk whole, and a few hundred bytes can hold a gigabyte.
 import asyncio
 import zlib
 from collections.abc import AsyncIterator, Iterable, Iterator
+from typing import Any
 
 import httpx
 
@@ -65,7 +66,7 @@ class _Layer:
     """One compression: gzip, zlib, or the bare deflate that some servers send in place of zlib."""
 
     def __init__(self) -> None:
-        self._zlib: zlib._Decompress | None = None
+        self._zlib: Any = None
 
     def inflate(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         """Yield at least one piece for each chunk, if only an empty one, so that the reader can always stop."""

@@ -11,23 +11,19 @@ import os
 import ssl
 import threading
 import urllib.request
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import httpx
-
-from mmsp.errors import UnsupportedOperationError
 
 _IDLE_LIMIT = 100
 _LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=30)  # agents pause between calls to run their tools
 _PROXY_VARIABLES = [case(f"{name}_proxy") for name in ("http", "https", "all", "no") for case in (str.lower, str.upper)]
 _contexts: dict[object, ssl.SSLContext] = {}
 _loading: dict[int, threading.Lock] = {}  # by process, since a child may inherit a lock that is held
-_fast_by_default = "0"
 
 
 class Route(NamedTuple):
@@ -75,24 +71,6 @@ def _proxy_for(scheme: str, host: str, variables: object) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
-def prefer_fast(wanted: bool = True) -> None:
-    """Send this process's async calls with aiohttp, as `MMSP_FAST=1` does. The variable wins if it is set."""
-    global _fast_by_default
-    _fast_by_default = "1" if wanted else "0"
-
-
-def wants_fast() -> bool:
-    """Whether aiohttp was asked for. It is an error to ask without having it."""
-    if (os.environ.get("MMSP_FAST") or _fast_by_default) != "1":
-        return False
-    try:
-        import_module("aiohttp")
-    except ImportError:
-        reason = "MMSP_FAST=1 needs the `fast` extra: install mmsp[fast], or set MMSP_FAST=0"
-        raise UnsupportedOperationError("mmsp", "fast", reason) from None
-    return True
-
-
 @dataclass(eq=False)
 class Lease:
     """A transport that a stream has borrowed, with the route that it serves."""
@@ -103,75 +81,48 @@ class Lease:
     """The network stream of a blocking transport's connection, through which another thread can end a read."""
 
 
-class _Idle(list[Lease]):
-    """The leases that no stream is using, the oldest first. Each change is one atomic step, so it needs no lock."""
+class Pool:
+    """The transports that no stream is using. Each change is one atomic step, so threads need no lock."""
 
-    def take(self, route: Route) -> Lease | None:
-        """Remove and return the newest lease for this route, if there is one."""
-        for lease in self[::-1]:
-            if lease.route == route:
-                with suppress(ValueError):  # another thread was quicker
-                    self.remove(lease)
-                    return lease
-        return None
-
-    def put(self, lease: Lease) -> Lease | None:
-        """Add a lease. If there are too many, remove and return the oldest, which the caller closes."""
-        self.append(lease)
-        with suppress(IndexError):
-            return self.pop(-_IDLE_LIMIT - 1)
-        return None
-
-
-class BlockingPool:
-    """The connections of all blocking calls in this process."""
-
-    def __init__(self) -> None:
-        self._idle = _Idle()
+    def __init__(self, new_transport: Callable[..., Any]) -> None:
+        self.idle: list[Lease] = []  # the oldest first
+        self._new_transport = new_transport
 
     def borrow(self, route: Route) -> Lease:
-        """An idle lease for this route, or else a new one."""
-        return self._idle.take(route) or Lease(route, httpx.HTTPTransport(**route.options()))
+        """The newest idle lease for this route, or else a new one."""
+        for lease in self.idle[::-1]:
+            if lease.route == route:
+                with suppress(ValueError):  # another thread was quicker
+                    self.idle.remove(lease)
+                    return lease
+        return Lease(route, self._new_transport(**route.options()))
 
-    def give_back(self, lease: Lease) -> None:
-        """Keep a lease for the next call."""
-        if surplus := self._idle.put(lease):
-            surplus.transport.close()
-
-    def close(self) -> None:
-        """Close the idle connections. The pool can still be used."""
-        while self._idle:
-            self._idle.pop().transport.close()
+    def give_back(self, lease: Lease) -> Lease | None:
+        """Keep a lease for the next call. If there are too many, return the oldest, which the caller closes."""
+        self.idle.append(lease)
+        with suppress(IndexError):
+            return self.idle.pop(-_IDLE_LIMIT - 1)
+        return None
 
 
-class AsyncPool:
+class LoopPool(Pool):
     """The connections of one event loop, which are closed when it shuts down."""
 
     def __init__(self) -> None:
-        self._idle = _Idle()
+        super().__init__(httpx.AsyncHTTPTransport)
         self._fast: dict[object, httpx.AsyncBaseTransport] = {}
         self._closed = False
         self._lifetime = self._live()
 
     @classmethod
-    async def current(cls) -> "AsyncPool":
+    async def current(cls) -> "LoopPool":
         """The pool of the running loop."""
         loop = asyncio.get_running_loop()
-        if (pool := _async_pools.get(loop)) is None:
-            cls.forget_closed_loops()
-            pool = _async_pools[loop] = cls()
+        if (pool := _loop_pools.get(loop)) is None:
+            _forget_closed_loops()
+            pool = _loop_pools[loop] = cls()
             await anext(pool._lifetime)
         return pool
-
-    @staticmethod
-    def forget_closed_loops() -> None:
-        """Drop the pools of the loops that have closed."""
-        for loop in list(_async_pools):
-            if loop.is_closed() and (pool := _async_pools.pop(loop, None)):
-                # A loop that was closed by hand never ran `_live` to its end, and aiohttp would complain aloud.
-                for transport in pool._fast.values():
-                    with suppress(StopIteration):
-                        transport.aclose().send(None)
 
     async def _live(self) -> AsyncGenerator[None, None]:
         """A loop has no shutdown hook, but `asyncio.run` closes its async generators last of all."""
@@ -179,16 +130,12 @@ class AsyncPool:
             yield
         finally:
             self._closed = True
-            for transport in [*(lease.transport for lease in self._idle), *self._fast.values()]:
+            for transport in [*(lease.transport for lease in self.idle), *self._fast.values()]:
                 await transport.aclose()
 
-    def borrow(self, route: Route) -> Lease:
-        """An idle lease for this route, or else a new one."""
-        return self._idle.take(route) or Lease(route, httpx.AsyncHTTPTransport(**route.options()))
-
-    async def give_back(self, lease: Lease, reusable: bool) -> None:
+    async def end_lease(self, lease: Lease, reusable: bool) -> None:
         """Keep a lease for the next call if it is `reusable`, and otherwise close it."""
-        if surplus := self._idle.put(lease) if reusable and not self._closed else lease:
+        if surplus := self.give_back(lease) if reusable and not self._closed else lease:
             await surplus.transport.aclose()
 
     def fast_transport(self, route: Route) -> httpx.AsyncBaseTransport:
@@ -200,9 +147,14 @@ class AsyncPool:
         return self._fast[key]
 
 
-blocking_pool = BlockingPool()
-_async_pools: dict[asyncio.AbstractEventLoop, AsyncPool] = {}
+_loop_pools: dict[asyncio.AbstractEventLoop, LoopPool] = {}
 
-# No caller owns the pools, so nobody else can close them. A socket that is left open warns when the program ends.
-atexit.register(blocking_pool.close)
-atexit.register(AsyncPool.forget_closed_loops)
+
+@atexit.register
+def _forget_closed_loops() -> None:
+    """A loop that was closed by hand never ran `_live` to its end, and aiohttp would complain aloud."""
+    for loop in list(_loop_pools):
+        if loop.is_closed() and (pool := _loop_pools.pop(loop, None)):
+            for transport in pool._fast.values():
+                with suppress(StopIteration):  # with its loop closed, it has nothing to wait for
+                    transport.aclose().send(None)

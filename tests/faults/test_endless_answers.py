@@ -1,7 +1,9 @@
 """Past a limit there is a typed error, and the connection closes. Short of one, work is in proportion to size."""
 
+import gzip
 import json
 import struct
+import tracemalloc
 import zlib
 
 import pytest
@@ -9,7 +11,7 @@ import pytest
 import mmsp
 from mmsp.protocol import jsontext, limits
 from tests.faults.provider import head, hold, repeat
-from tests.faults.ways import FIRST, REST, ask
+from tests.faults.ways import FIRST, HELLO, REST, ask
 from tests.support.builders import chat_answer, chat_chunk, sse
 
 PRELUDE = struct.pack(">II", 2**31, 0)
@@ -49,6 +51,32 @@ def test_a_refusal_that_never_ends(provider, way):
     error = way.error(ask(provider))
     assert (error.status, len(error.message)) == (400, 2000)
     assert provider.is_left()
+
+
+@pytest.fixture(scope="module")
+def bomb():
+    """A few hundred bytes that inflate, in two steps, to a line of 40 MB."""
+    return gzip.compress(gzip.compress(b"data: " + b"x" * 40_000_000, 1))
+
+
+@pytest.mark.parametrize("own_client", [False, True])
+@pytest.mark.parametrize(("status", "kind"), [(200, mmsp.LimitExceededError), (400, mmsp.UpstreamError)])
+def test_a_limit_holds_while_a_body_is_inflated(provider, way, monkeypatch, bomb, status, kind, own_client):
+    monkeypatch.setattr(limits, "FRAME_BYTES", 500_000)
+    monkeypatch.setattr(limits, "ERROR_BODY_BYTES", 50_000)
+    provider.play(HELLO, [head(status, content_encoding="gzip, gzip"), bomb])
+    client = way.client_class() if own_client else None
+    way.answer(ask(provider, http_client=client))  # so that imports are not counted
+    tracemalloc.start()
+    try:
+        error = way.error(ask(provider, http_client=client))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+        if client:
+            way.close(client)
+    assert type(error) is kind
+    assert peak < 10_000_000
 
 
 def call(arguments, **fields):

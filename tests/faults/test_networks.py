@@ -27,6 +27,30 @@ def test_an_answer_that_was_left_never_leaks_into_the_next(provider, way):
     assert way.answer(ask(provider)) == "lo"
 
 
+@pytest.mark.parametrize("server", ["provider", "secure"])
+def test_a_kept_connection_that_closed_while_the_loop_was_busy_is_not_used(request, server, async_way):
+    provider, busy = request.getfixturevalue(server), threading.Event()
+    provider.play([*HELLO, lambda connection: connection.sendall(b"0\r\n\r\n"), busy, drop], HELLO)
+
+    async def twice():
+        await ask(provider).acollect()
+        busy.set()
+        assert provider.is_left()  # this blocks the loop, as a tool may
+        await (stream := ask(provider)).acollect()
+        return stream.text
+
+    assert async_way.run(twice()) == "Hello"
+
+
+@pytest.mark.parametrize(
+    ("count", "size", "taken"), [(1, 90_000, True), (500, 10, True), (1, 300_000, False), (30, 10_000, False)]
+)
+def test_the_limit_on_a_responses_headers(provider, way, count, size, taken):
+    provider.play([head(**{f"x_{number}": "a" * size for number in range(count)}), *HELLO])
+    outcome = way.read(ask(provider))
+    assert outcome.stopped if taken else isinstance(outcome.error, mmsp.ConnectionFailedError)
+
+
 def test_no_cookie_goes_from_one_call_to_the_next(provider, way):
     provider.play([head(set_cookie="tenant=ann"), *HELLO])
     for _ in range(2):
@@ -116,7 +140,7 @@ def test_a_certificate_file_that_is_missing_is_named(secure, way, monkeypatch, t
     assert "SSL_CERT_FILE" in str(error)
 
 
-@pytest.mark.parametrize(("encoding", "window"), [("gzip", 31), ("deflate", 15)])
+@pytest.mark.parametrize(("encoding", "window"), [("gzip", 31), ("deflate", 15), ("deflate", -15)])
 def test_a_compressed_answer_still_streams(provider, way, encoding, window):
     packer, seen = zlib.compressobj(wbits=window), threading.Event()
     first = packer.compress(FIRST) + packer.flush(zlib.Z_SYNC_FLUSH)
@@ -129,6 +153,12 @@ def test_a_compressed_answer_still_streams(provider, way, encoding, window):
 def test_a_compressed_refusal(provider, way):
     provider.play([head(400, content_encoding="gzip"), gzip.compress(b'{"error": {"message": "No."}}')])
     assert way.error(ask(provider)).message == "No."
+
+
+@pytest.mark.parametrize("encoding", ["br", "zstd", "gzip, gzip, gzip"])
+def test_a_compression_that_cannot_be_limited_is_refused(provider, way, encoding):
+    provider.play([head(content_encoding=encoding), gzip.compress(gzip.compress(gzip.compress(REST)))])
+    assert "not asked for" in str(way.error(ask(provider)))
 
 
 @pytest.mark.parametrize("body", [REST, gzip.compress(REST)[:60]], ids=["not gzip", "cut"])

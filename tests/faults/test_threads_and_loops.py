@@ -13,7 +13,7 @@ import pytest
 
 import mmsp
 from tests.faults.provider import PATIENCE, hold
-from tests.faults.ways import FIRST, HELLO, KEY, REST, ask
+from tests.faults.ways import FIRST, HELLO, KEY, REST, Async, ask
 from tests.support.builders import chat_answer, user
 
 
@@ -140,6 +140,45 @@ under_way.collect()
 print(under_way.text)
 """
 
+FORK_WITH_A_LOOP = """
+loop = asyncio.new_event_loop()
+
+def both(name):
+    one, two = ask(name), ask(name)
+    one.collect(), loop.run_until_complete(two.acollect())
+    assert one.text == two.text == name
+
+both("parent")
+for name in ("first", "second"):
+    if (child := os.fork()) == 0:
+        both(name)
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0
+both("parent")
+loop.run_until_complete(loop.shutdown_asyncgens())
+print("done")
+"""
+
+FORK_IN_AN_ANSWER = """
+loop = asyncio.new_event_loop()
+blocking, asynchronous = ask("slow"), ask("slow")
+next(blocking), loop.run_until_complete(anext(asynchronous))
+if (child := os.fork()) == 0:
+    try:
+        blocking.collect()
+    except mmsp.IncompleteStreamError:
+        try:
+            loop.run_until_complete(asynchronous.acollect())
+        except mmsp.IncompleteStreamError:
+            os._exit(0)
+    os._exit(1)
+ask("go").collect()
+assert os.waitpid(child, 0)[1] == 0
+blocking.collect(), loop.run_until_complete(asynchronous.acollect())
+loop.run_until_complete(loop.shutdown_asyncgens())
+print(blocking.text, asynchronous.text)
+"""
+
 BARE_LOOPS = """
 for _ in range(2):
     loop = asyncio.new_event_loop()
@@ -153,7 +192,7 @@ print("done")
 def run(program, provider, *flags):
     command = [sys.executable, *flags, "-c", PRELUDE + program, provider.url]
     finished = subprocess.run(command, capture_output=True, text=True, timeout=6 * PATIENCE)
-    assert finished.stderr == ""
+    assert finished.stderr == "", finished.stderr
     return finished.stdout.strip()
 
 
@@ -181,6 +220,39 @@ def test_a_forked_child_neither_uses_nor_ends_its_parents_connections(provider, 
     provider.play(script)
     assert run(FORK, provider, "-X", "dev", "-W", "ignore:This process:DeprecationWarning") == "Hello"
     assert [models for models in users.values() if "child" in models] == [{"child"}] * 2
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_children_that_reuse_their_parents_loop_make_their_own_connections(secure, async_way):
+    users = {}
+
+    def script(request):
+        users.setdefault(threading.current_thread(), []).append(request.json["model"])
+        return echo(request)
+
+    secure.play(script)
+    assert run(FORK_WITH_A_LOOP, secure, "-W", "ignore:This process:DeprecationWarning") == "done"
+    assert sorted(users.values()) == [["first"]] * 2 + [["parent", "parent"]] * 2 + [["second"]] * 2
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_cannot_read_an_answer_that_its_parent_began(provider, async_way):
+    go = threading.Event()
+    provider.play(*[[FIRST, go, REST]] * 2, lambda request: go.set() or HELLO)
+    assert run(FORK_IN_AN_ANSWER, provider, "-W", "ignore:This process:DeprecationWarning") == "Hello Hello"
+
+
+def test_a_call_starts_no_thread(provider, way, monkeypatch):
+    provider.play(HELLO)
+    way.answer(ask(provider))  # the server now has a thread for the connection
+
+    def start(self):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", start)
+    stream = ask(provider)
+    way.run(stream.acollect()) if isinstance(way, Async) else stream.collect()
+    assert stream.text == "Hello"
 
 
 def test_threads_that_start_together_load_the_certificates_once(provider, monkeypatch, tmp_path):

@@ -1,0 +1,96 @@
+"""What every driver offers, takes and raises."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from time import monotonic
+from typing import Any, TypeVar
+
+import httpx
+
+from mmsp.errors import AbortedError
+from mmsp.transport import inflate
+
+T = TypeVar("T")
+HttpClient = httpx.Client | httpx.AsyncClient
+
+_HEADERS = {"user-agent": "mmsp", "accept": "*/*", "accept-encoding": inflate.ACCEPTED}
+
+
+class LostError(Exception):
+    """The connection failed or timed out. It holds no httpx exception, whose request has the key."""
+
+    def __init__(self, reason: str, timed_out: bool) -> None:
+        super().__init__(reason)
+        self.timed_out = timed_out
+
+
+def build_request(
+    method: str,
+    url: str,
+    headers: dict[str, str],
+    body: bytes | None,
+    timeout: httpx.Timeout,
+    client: HttpClient | None,
+) -> httpx.Request:
+    """A request for `Driver.open`, with the default headers of the caller's client, or else with ours."""
+    if not client:
+        extensions = {"timeout": timeout.as_dict()}
+        return httpx.Request(method, url, content=body, headers=_HEADERS | headers, extensions=extensions)
+    request = client.build_request(method, url, content=body, headers=headers, timeout=timeout)
+    if re.search("br|zstd", request.headers.get("accept-encoding", "")):  # these cannot be inflated piece by piece
+        request.headers["accept-encoding"] = inflate.ACCEPTED
+    return request
+
+
+class Driver(ABC):
+    """Does all of a call's waiting, for one HTTP exchange at a time."""
+
+    aborted: AbortedError | None = None
+    stopped = False
+    """Whether the answer has reached its stop event."""
+    reader: Callable[[], Any]
+    """A weak reference to the generator that runs on this driver; dead once its loop has been left."""
+    _deadline: float | None = None
+
+    @abstractmethod
+    async def open(self, request: httpx.Request, client: HttpClient | None = None) -> httpx.Response:
+        """Send a request, and return once the headers have come."""
+
+    @abstractmethod
+    def read(self) -> Awaitable[bytes | None]:
+        """The next piece of the inflated body, which may be empty, or None at its end."""
+
+    @abstractmethod
+    async def release(self) -> None:
+        """End the exchange. The connection is kept if the body was read to its end, and closed if not."""
+
+    @abstractmethod
+    def expire_in(self, seconds: float) -> None:
+        """Time the exchange out then, however steadily bytes come."""
+
+    @abstractmethod
+    async def sleep(self, seconds: float) -> None:
+        """Wait that long, unless an abort comes first."""
+
+    @abstractmethod
+    async def call(self, function: Callable[[], T]) -> T:
+        """Run a function that blocks."""
+
+    @abstractmethod
+    def abort(self, reason: Any) -> None:
+        """From any thread: close the connection now, and make this and every later wait raise `AbortedError`."""
+
+    def check(self) -> None:
+        """Raise if the call was aborted, or its time limit has passed."""
+        if self.aborted:
+            raise self.aborted
+        if self._deadline is not None and monotonic() >= self._deadline:
+            raise LostError("the time limit was reached", timed_out=True)
+
+    def _lost(self, error: Exception) -> LostError:
+        """Transports raise many classes, not all of them httpx's. To the caller each is a lost connection."""
+        self.check()
+        timed_out = isinstance(error, httpx.TimeoutException | TimeoutError)
+        reason = re.sub(r"\?\S+|(?<=://)\S+@", "", str(error))  # some quote a URL, with its query or its password
+        return LostError(f"{type(error).__name__}: {reason}".removesuffix(": "), timed_out)
