@@ -2,7 +2,7 @@
 
 import sys
 import tracemalloc
-from pathlib import Path
+from functools import partial
 
 import pytest
 
@@ -10,7 +10,7 @@ import mmsp
 from mmsp.engine.loading import catalog
 from tests.support.builders import assistant, call, result, thinking, user
 
-WIRES = sorted(path.stem for path in Path(next(catalog.find("openai-chat"))).parent.glob("*.yaml"))
+WIRES = sorted(path.stem for path in next(catalog.find("openai-chat")).parent.glob("*.yaml"))
 
 
 def long_history(size):
@@ -44,16 +44,18 @@ def work(action):
     return lines, allocated
 
 
-def growth(action, small, large):
-    action(small)  # whatever is compiled on first use
-    return max(more / less for less, more in zip(work(lambda: action(small)), work(lambda: action(large)), strict=True))
+def growth(action, build):
+    """The cost of one more message in a long history, over that in a short one: in lines, and in bytes."""
+    action(build(2))  # whatever is compiled on first use
+    short, middle, long = (work(partial(action, build(size))) for size in (10, 30, 90))
+    return [((c - b) / 60) / ((b - a) / 20) for a, b, c in zip(short, middle, long, strict=True)]
 
 
 @pytest.mark.parametrize("wire", WIRES)
-def test_eight_times_the_history_is_eight_times_the_work(wire):
-    encode = mmsp.load_mapping(wire).encode
+def test_a_message_costs_no_more_in_a_long_history(wire):
     build = (lambda size: [user("Hi") for _ in range(size)]) if "embedding" in wire else long_history
-    assert growth(lambda messages: encode("m", messages), build(12), build(96)) < 8.8
+    lines, allocated = growth(partial(mmsp.load_mapping(wire).encode, "m"), build)
+    assert lines < 1.01 and allocated < 1.4  # lists and dicts grow in steps
 
 
 def test_the_count_sees_a_list_that_is_copied_for_each_message():
@@ -62,4 +64,4 @@ def test_the_count_sees_a_list_that_is_copied_for_each_message():
         for message in messages:
             joined = [*joined, message]
 
-    assert growth(copying, long_history(12), long_history(96)) > 16
+    assert growth(copying, long_history)[1] > 2
