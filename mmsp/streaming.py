@@ -104,9 +104,8 @@ class Stream(Events):
     @property
     def output(self) -> Any:
         """The text of the stopped stream, parsed and checked against `output_schema`."""
-        return parse_output(
-            self._stopped(), self._call.outgoing.config.get("output_schema"), self._call.connection.client
-        )
+        schema = self._call.outgoing.output_type or self._call.outgoing.config.get("output_schema")
+        return parse_output(self._stopped(), schema, self._call.connection.client)
 
     def text_deltas(self) -> "TextDeltas":
         """The text alone, piece by piece, for `for` or `async for`."""

@@ -10,7 +10,7 @@ from mmsp.engine.target import Target
 from mmsp.errors import InvalidMessageError, UnsupportedParameterError, preview
 from mmsp.protocol import jsontext
 from mmsp.protocol.forms import as_json, with_items
-from mmsp.protocol.inputs import checked_config, checked_messages
+from mmsp.protocol.inputs import checked_config, checked_messages, output_type, with_json_schemas
 from mmsp.protocol.turns import check_turns
 
 # Stands in for an image that has not been downloaded yet.
@@ -28,7 +28,7 @@ class Outgoing:
         self.image_urls = {url: index for index, url in plan.preparation.image_urls(self.messages)}
         """Each URL that must be downloaded before sending, with the index of a message that has it."""
         if plan.preparation.passthrough:
-            self.config = dict(config or {})
+            self.config = with_json_schemas(config or {}, plan.client_type)
             self.scope = target.scope() | {"config": self.config}
             self.bodies = [self._passed_through(self.messages if isinstance(messages, str) else messages)]
         else:
@@ -38,6 +38,7 @@ class Outgoing:
             self.scope = target.scope() | self.settings.roots()
             self.pairing = check_turns(self.messages, plan.client_type)
             self.encode(dict.fromkeys(self.image_urls, _NOT_DOWNLOADED))
+        self.output_type = output_type(config)
 
     def encode(self, images: dict[str, str]) -> None:
         """Set `bodies`, with these data URIs in place of their URLs."""

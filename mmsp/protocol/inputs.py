@@ -9,6 +9,7 @@ import jsonschema_rs
 from mmsp.errors import InvalidMessageError, UnsupportedParameterError, preview
 from mmsp.protocol import jsontext, limits
 from mmsp.protocol.forms import as_json, normalize_legacy_messages, with_items
+from mmsp.protocol.hints import is_type, object_schema
 from mmsp.protocol.problems import faults, message_faults, show
 from mmsp.protocol.schemas import validator_for
 from mmsp.protocol.values import is_plain_json, plain
@@ -103,7 +104,7 @@ def checked_config(config: Mapping[str, Any] | None, client_type: str) -> Config
         raise UnsupportedParameterError(client_type, "config", f"the config must be a dict, not {show(config)}")
     given = dict(config)
     if not (is_plain := is_plain_json(given, depth=-1)):
-        given = plain(given)
+        given = plain(with_json_schemas(given, client_type))
     given = {key: value for key, value in given.items() if value is not None or key not in UniConfig.__annotations__}
     if not passes(given, UniConfig) or (not is_plain and jsontext.find_fault(given, depth=-1)):
         path, sentence = next(faults(given, UniConfig))
@@ -123,6 +124,24 @@ def checked_config(config: Mapping[str, Any] | None, client_type: str) -> Config
                 client_type, "output_schema", f"output_schema is not a JSON Schema: {reason}"
             ) from None
     return said
+
+
+def with_json_schemas(config: Mapping[str, Any], client_type: str) -> Config:
+    """A copy of a config in which JSON Schemas stand for the caller's types and functions."""
+    config = dict(config)
+    if hint := output_type(config):
+        try:
+            config["output_schema"] = object_schema(hint)
+        except TypeError as error:
+            reason = f"output_schema cannot be this type: {error}"
+            raise UnsupportedParameterError(client_type, "output_schema", reason) from None
+    return config
+
+
+def output_type(config: Mapping[str, Any] | None) -> Any:
+    """The type that a config has as its `output_schema`, or None."""
+    schema = config.get("output_schema") if config else None
+    return schema if schema is not None and is_type(schema) else None
 
 
 def _config_advice(config: Config, path: jsontext.Path, sentence: str) -> str:

@@ -4,6 +4,7 @@ from typing import Any
 
 from mmsp.errors import OutputSchemaError, preview
 from mmsp.protocol import jsontext
+from mmsp.protocol.hints import instance_of, is_type, object_schema
 from mmsp.protocol.inputs import output_validator
 from mmsp.types import UniMessage
 
@@ -14,7 +15,10 @@ def answer_text(message: UniMessage) -> str:
 
 
 def parse_output(message: UniMessage, schema: Any, client_type: str) -> Any:
-    """The answer's JSON. Raises `OutputSchemaError` if it is cut off, is not JSON or breaks the schema."""
+    """The answer's JSON, as an instance if `schema` is a type.
+
+    Raises `OutputSchemaError` if the answer is cut off, is not JSON or breaks the schema.
+    """
     # A model that marks phases comments in one and answers in the last.
     texts = [
         (item.get("fidelity", {}).get("phase"), item["text"])
@@ -32,9 +36,13 @@ def parse_output(message: UniMessage, schema: Any, client_type: str) -> Any:
             raise ValueError(fault[1])
     except (ValueError, RecursionError) as error:
         raise OutputSchemaError(client_type, text, f"the answer is not JSON ({error}): {preview(text)}") from None
-    for problem in output_validator(schema).iter_errors(jsontext.with_whole_characters(value)):
+    validator = output_validator(object_schema(schema) if is_type(schema) else schema)
+    for problem in validator.iter_errors(jsontext.with_whole_characters(value)):
         place = jsontext.pointer(problem.instance_path) or "its root"
         raise OutputSchemaError(
             client_type, text, f"the answer breaks output_schema at {place}: {preview(problem.message)}"
         )
-    return value
+    try:
+        return instance_of(schema, value) if is_type(schema) else value
+    except ValueError as error:  # the type's own validators know more than its schema
+        raise OutputSchemaError(client_type, text, f"the answer breaks output_schema: {preview(str(error))}") from None

@@ -1,0 +1,70 @@
+"""A caller's Python types: their JSON Schemas, and their instances from JSON.
+
+msgspec does the work. A Pydantic model is known by its methods, so Pydantic is never imported.
+"""
+
+from typing import Any, get_origin
+
+import msgspec
+
+from mmsp.protocol import jsontext
+
+Schema = dict[str, Any]
+
+
+def is_type(value: Any) -> bool:
+    """Whether a value is a class, or a generic one with its arguments, such as `Page[Book]`."""
+    return isinstance(value, type) or get_origin(value) is not None
+
+
+def object_schema(hint: Any) -> Schema:
+    """The schema of a type, with the object itself at its root. Raises `TypeError` if the type has no such schema."""
+    definitions: Schema = {}
+    models: list[Any] = []
+
+    def model_schema(model: Any) -> Schema:
+        if not hasattr(model, "model_json_schema"):
+            raise TypeError(f"`{model.__name__}` has no JSON form")
+        models.append(model)
+        prefix = "" if model is hint else f"{len(models)}_"  # two models may each have their own `Address`
+        schema: Schema = model.model_json_schema(ref_template=f"#/$defs/{prefix}{{model}}")
+        definitions.update({prefix + name: each for name, each in schema.pop("$defs", {}).items()})
+        return schema
+
+    try:
+        schema = msgspec.json.schema(hint, schema_hook=model_schema)
+    except (NameError, RuntimeError) as error:  # an annotation that names nothing, or Pydantic's refusal
+        raise TypeError(str(error).partition("\n")[0]) from None
+    definitions |= schema.pop("$defs", {})
+    if reference := schema.pop("$ref", None):
+        name = reference.removeprefix("#/$defs/")
+        is_recursive = jsontext.dumps(reference) in jsontext.dumps(definitions)
+        schema = (definitions[name] if is_recursive else definitions.pop(name)) | schema
+    if schema.get("type") != "object":
+        raise TypeError("it is not a JSON object; make it a field of a dataclass, a TypedDict or a Pydantic model")
+    return schema | ({"$defs": definitions} if definitions else {})
+
+
+def instance_of(hint: Any, value: Any) -> Any:
+    """JSON data as an instance of a type. Raises `ValueError`, with the place of the fault, if it does not fit."""
+    return msgspec.convert(value, hint, strict=False, dec_hook=_model_instance)
+
+
+def _model_instance(model: Any, value: Any) -> Any:
+    try:
+        return model.model_validate_json(jsontext.dumps(value))  # a strict model reads a date or an enum only from JSON
+    except ValueError as error:
+        faults = error.errors()  # type: ignore[attr-defined]  # its own text has links, and repeats the input
+        sentences = (f"{jsontext.pointer(fault['loc'])}: {fault['msg']}".removeprefix(": ") for fault in faults)
+        raise ValueError("; ".join(sentences)) from None
+
+
+def json_text(value: Any) -> str:
+    """Any value that msgspec or Pydantic can write, as JSON."""
+    return msgspec.json.encode(value, enc_hook=_model_data).decode()
+
+
+def _model_data(value: Any) -> Any:
+    if not hasattr(value, "model_dump"):
+        raise TypeError(f"`{type(value).__name__}` has no JSON form")
+    return value.model_dump(mode="json", by_alias=True)
