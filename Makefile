@@ -1,8 +1,9 @@
 # Each target sets up .venv first, so a machine needs only Python 3.11 or later and make.
 PYTHON ?= python3
 BIN := .venv/bin
+LITELLM := 1.114.2
 
-.PHONY: demo test lint live generate bench
+.PHONY: demo test lint live generate bench check-models
 
 demo: .venv/installed
 	@$(BIN)/mmsp demo
@@ -26,6 +27,10 @@ generate: .venv/installed
 
 bench: .venv/installed-dev .peers/bench/installed
 	$(BIN)/python -m benchmarks --peers-python .peers/bench/bin/python $(ARGS)
+
+check-models: .venv/installed
+	$(BIN)/pip download --quiet --no-deps --only-binary=:all: --dest .peers/litellm-$(LITELLM) litellm==$(LITELLM)
+	$(BIN)/python -m scripts.check_models .peers/litellm-$(LITELLM)/*.whl
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

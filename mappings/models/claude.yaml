@@ -1,7 +1,7 @@
 # Anthropic's Claude. Some hosts put the version first, as in `claude-4.5-sonnet`.
 family: claude
 models:
-  - ids: [claude-3]
+  - ids: [claude-3, claude-3-5-sonnet-20240620]
     kind: chat
     context: 200000
     max_output: 4096
@@ -50,7 +50,7 @@ models:
 
   # These always think.
   - {ids: [mythos-preview], like: sonnet-5, levels: [low, medium, high, max]}
-  - {ids: [haiku-5-5, fable-5, mythos-5], levels: [low, medium, high, xhigh, max]}
-  - {ids: [fable-5-1, mythos-5-1], forced_tools: false}
+  - {ids: [fable-5, mythos-5], levels: [low, medium, high, xhigh, max]}
+  - {ids: [haiku-5-5, fable-5-1, mythos-5-1], forced_tools: false}
   - {ids: [fable-5-2, mythos-5-2, opus-5-5], fast_mode: true}
   - {ids: [opus-5-6], fast_mode: null}

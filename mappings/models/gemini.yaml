@@ -20,7 +20,8 @@ models:
     levels: [none, low, medium, high]
     thinks_by_default: true
     signs_calls: true
-  - {ids: [gemini-2.5-flash-lite], thinks_by_default: false}
+  - {ids: [gemini-2.5-computer-use], context: 128000}
+  - {ids: [gemini-2.5-flash-lite], like: gemini-2.5, thinks_by_default: false}
   - {ids: [gemini-2.5-pro], levels: [minimal, low, medium, high], thinks_by_default: true}
 
   # These take a level, and cannot stop thinking.
@@ -29,6 +30,7 @@ models:
     images_in_results: true
   - {ids: [gemini-3-pro], levels: [low, high]}
   - {ids: [gemini-3.1-pro, gemini-3.5-pro, gemini-pro-latest], levels: [low, medium, high]}
+  - {ids: [gemini-omni], like: gemini-3, context: 131072, inputs: [text, image, video]}
   - {ids: [gemini-robotics], like: gemini-3, context: 131072}
 
   # These draw pictures.

@@ -39,6 +39,7 @@ models:
     thinks_by_default: true
     sampling: fixed
   - {ids: [o3-mini], inputs: [text]}
+  - {ids: [o1-mini], context: 128000, max_output: 65536}
   - {ids: [o3, o4], like: o1, stop: false}
   - {ids: [o1-pro, o3-pro, codex-mini], chat_completions: never}
   - {ids: [gpt-5-codex, gpt-5.1-codex], context: 272000, max_output: 128000}

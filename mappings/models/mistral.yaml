@@ -1,13 +1,35 @@
-# Mistral's models.
+# Mistral's models. An answer may fill the context, so there is no `max_output`.
 family: [mistral, magistral, codestral, devstral, ministral, mixtral, pixtral, voxtral]
 models:
-  - ids: [mistral-7b, mistral-nemo, mistral-tiny, mistral-saba, mistral-small, mistral-medium, mistral-large, codestral,
-      devstral, ministral, mixtral, pixtral, voxtral]
+  # Their chat templates raise an error unless the roles take turns.
+  - ids: [mistral-7b, mistral-tiny, mixtral]
+    kind: chat
+    context: 32768
+    open_weights: true
+    inputs: [text]
     thinking: never
-    results_alone: true
     call_ids: nine
-  - ids: [magistral, mistral-small-2603, mistral-small-latest, mistral-medium-3, mistral-medium-3.5, mistral-medium-2604,
-      mistral-medium-latest]
-    thinking: switch
-    levels: [none, high]
-  - {ids: [mistral-large-4, mistral-large-latest], thinking: effort, levels: [low, medium, high]}
+    results_alone: true
+    roles_alternate: true
+  - {ids: [mixtral-8x22b], context: 65536}
+  - {ids: [mistral-nemo], context: 131072}
+
+  # These do not think.
+  - {ids: [mistral-small, mistral-saba, mistral-large-2402], context: 32768, roles_alternate: null}
+  - {ids: [voxtral], inputs: [text, audio]}
+  - {ids: [mistral-large, codestral, mistral-code], context: 131072, inputs: [text]}
+  - {ids: [devstral, codestral-mamba], context: 262144}
+  - {ids: [ministral, mistral-large-3, mistral-large-2512], inputs: [text, image]}
+  - ids: [pixtral, mistral-small-3.1, mistral-small-3.2, mistral-small-2503, mistral-small-2506, mistral-medium-3.1,
+      mistral-medium-2505, mistral-medium-2508]
+    context: 131072
+
+  # These can think.
+  - {ids: [magistral], thinking: switch, levels: [none, high]}
+  - {ids: [mistral-small-4, mistral-small-2603, mistral-small-latest, mistral-medium, mistral-vibe-cli], context: 262144}
+  - {ids: [mistral-code-agent], inputs: [text]}
+  - ids: [mistral-large-4, mistral-large-4.0, mistral-large-latest]
+    context: 1048576
+    inputs: [text, image]
+    thinking: effort
+    levels: [low, medium, high]

@@ -13,21 +13,21 @@ from mmsp.engine.loading.models import all_ids, facts_of
 from tests.conformance.test_any_provider import VENDORS_PYTHON, misfits
 from tests.support.builders import WEATHER, assistant, call, result, user
 
-GATEWAYS = ["openai-chat", "openrouter", "openrouter-responses", "vercel", "github-models"]
-OPEN_HOSTS = """baseten bedrock-converse bedrock-mantle bedrock-mantle-chat cerebras compatible-chat dashscope deepinfra
-    fireworks groq huggingface llamacpp lmstudio nebius novita nvidia ollama ollama-chat ovhcloud sambanova siliconflow
-    together vllm vllm-responses""".split()
+GATEWAYS = ["openai-chat", "openrouter", "openrouter-responses", "vercel", "github-models", "databricks"]
+OPEN_HOSTS = """azure-foundry baseten bedrock-converse bedrock-mantle bedrock-mantle-chat cerebras cloudflare
+    compatible-chat dashscope deepinfra fireworks groq huggingface llamacpp lmstudio nebius novita nvidia ollama
+    ollama-chat ollama-cloud ovhcloud sambanova siliconflow together venice vllm vllm-responses watsonx""".split()
 OWN_HOSTS = {
-    "claude": "anthropic-official ant-messages bedrock-anthropic bedrock-converse",
+    "claude": "anthropic-official ant-messages azure-anthropic bedrock-anthropic bedrock-converse vertex-anthropic",
     "command": "cohere",
     "deepseek": "deepseek-official deepseek-chat deepseek-messages",
     "gemini": "google-official google-genai gemini-chat vertex",
     "gemma": "google-genai",
     "glm": "zai-official",
     "gpt": "openai-official openai-responses azure-openai azure-openai-chat",
-    "grok": "xai xai-responses",
+    "grok": "xai xai-responses azure-foundry",
     "kimi": "moonshot-official moonshot-global",
-    "minimax": "minimax-official minimax-messages",
+    "minimax": "minimax-official minimax-chat minimax-messages",
     "mistral": "mistral",
     "nova": "bedrock-converse",
     "qwen": "dashscope",
@@ -56,7 +56,8 @@ LEVEL_FIELDS = {"effort", "reasoning_effort", "thinkingLevel", "thinking_level",
 THINKING_FIELDS = LEVEL_FIELDS | {"reasoning", "thinking", "thinkingConfig", "reasoningConfig", "enable_thinking"}
 LIMIT_FIELDS = {"max_tokens", "maxTokens"}
 
-MODELS = {model: row for model in all_ids() if (row := facts_of(model)).get("kind", "chat") == "chat"}
+IDS = [model if facts_of(model) else f"claude-{model}" for model in all_ids()]  # its rows leave the family's word out
+MODELS = {model: row for model in IDS if (row := facts_of(model)).get("kind", "chat") == "chat"}
 
 
 def hosts_of(row):
