@@ -1,4 +1,4 @@
-"""Compare the model tables with LiteLLM's table, and list each difference that `model_differences.yaml` does not explain.
+"""Compare the model tables with LiteLLM's, and list each difference that has no recorded reason.
 
     python -m scripts.check_models litellm.whl
 
@@ -26,9 +26,9 @@ REASONS = Path(__file__).with_name("model_differences.yaml")
 RETIRED_BEFORE = "2026-12-26"  # not today's date, so that one wheel always gives one result
 
 # LiteLLM's names for the hosts that are compared. It adds a suffix to some, as in `vertex_ai-anthropic_models`.
-MAKERS = """amazon_nova anthropic cohere cohere_chat dashscope deepseek gemini meta_llama minimax mistral moonshot openai
-    perplexity xai zai""".split()
-CLOUDS = "azure azure_ai bedrock bedrock_converse bedrock_mantle vertex_ai".split()
+MAKERS = ["amazon_nova", "anthropic", "cohere", "cohere_chat", "dashscope", "deepseek", "gemini", "meta_llama"]
+MAKERS += ["minimax", "mistral", "moonshot", "openai", "perplexity", "xai", "zai"]
+CLOUDS = ["azure", "azure_ai", "bedrock", "bedrock_converse", "bedrock_mantle", "vertex_ai"]
 
 LIMITS = {"context": "max_input_tokens", "max_output": "max_output_tokens"}
 INPUTS = {"image": "supports_vision", "audio": "supports_audio_input", "video": "supports_video_input"}

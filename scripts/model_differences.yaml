@@ -4,7 +4,7 @@
   facts: [context]
   models: [azure/gpt-3*, azure/gpt-4.1*, azure/gpt-5-pro, azure/gpt-chat-latest, azure_ai/gpt-chat-latest, "*gpt-5.4*",
     "*gpt-5.5*", bedrock*gpt-5.6-cyber, bedrock*gpt-6.1-sol, azure_ai/grok-4*, vertex_ai/grok-4*, azure_ai/cohere-command-a,
-    dashscope/kimi-*, perplexity/mi?tral-*]
+    dashscope/kimi-*, perplexity/mistral-*, perplexity/mixtral-*]
 
 - reason: A row gives the maker's limit, and this host has a lower one. A larger `max_tokens` is the host's to refuse.
   facts: [max_output]
@@ -14,6 +14,10 @@
 - reason: The row follows the `-latest` id of this name. LiteLLM has the limits of older snapshots here.
   facts: [context, max_output]
   models: [dashscope/qwen-plus*, dashscope/qwen-turbo*]
+
+- reason: LiteLLM's entries for this model disagree with each other, so the row leaves these facts open.
+  facts: [max_output, tools]
+  models: ["*/gemini-omni-*"]
 
 - reason: The row has the context that most other hosts give for these weights.
   facts: [context]

@@ -30,7 +30,7 @@ models:
     images_in_results: true
   - {ids: [gemini-3-pro], levels: [low, high]}
   - {ids: [gemini-3.1-pro, gemini-3.5-pro, gemini-pro-latest], levels: [low, medium, high]}
-  - {ids: [gemini-omni], like: gemini-3, context: 131072, inputs: [text, image, video]}
+  - {ids: [gemini-omni], like: gemini-3, context: 131072, max_output: null, inputs: [text, image, video]}
   - {ids: [gemini-robotics], like: gemini-3, context: 131072}
 
   # These draw pictures.

@@ -94,6 +94,7 @@ define:
   no_effort_if_demanded:  # some models take tools on this endpoint only while they do not think
     $cases:
       - {$when: "!(facts.chat_completions == 'tools_without_thinking' && thinks)"}
+      - {$when: "facts.levels && !contains(facts.levels, 'none')", $refuse: use the Responses endpoint}
       - {$when: level, $refuse: "not while it thinks; set thinking_level to `none`, or use the Responses endpoint"}
       - none
   one_of_several_tools:

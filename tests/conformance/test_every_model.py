@@ -16,7 +16,7 @@ from tests.support.builders import WEATHER, assistant, call, result, user
 GATEWAYS = ["openai-chat", "openrouter", "openrouter-responses", "vercel", "github-models", "databricks"]
 OPEN_HOSTS = """azure-foundry baseten bedrock-converse bedrock-mantle bedrock-mantle-chat cerebras cloudflare
     compatible-chat dashscope deepinfra fireworks groq huggingface llamacpp lmstudio nebius novita nvidia ollama
-    ollama-chat ollama-cloud ovhcloud sambanova siliconflow together venice vllm vllm-responses watsonx""".split()
+    ollama-chat ollama-cloud ovhcloud sambanova siliconflow together venice vllm vllm-responses watsonx"""
 OWN_HOSTS = {
     "claude": "anthropic-official ant-messages azure-anthropic bedrock-anthropic bedrock-converse vertex-anthropic",
     "command": "cohere",
@@ -27,6 +27,7 @@ OWN_HOSTS = {
     "gpt": "openai-official openai-responses azure-openai azure-openai-chat",
     "grok": "xai xai-responses azure-foundry",
     "kimi": "moonshot-official moonshot-global",
+    "llama": "bedrock-converse",
     "minimax": "minimax-official minimax-chat minimax-messages",
     "mistral": "mistral",
     "nova": "bedrock-converse",
@@ -61,7 +62,8 @@ MODELS = {model: row for model in IDS if (row := facts_of(model)).get("kind", "c
 
 
 def hosts_of(row):
-    return {*GATEWAYS, *OWN_HOSTS.get(row["family"], "").split(), *(OPEN_HOSTS if row.get("open_weights") else ())}
+    open_hosts = OPEN_HOSTS.split() if row.get("open_weights") else ()
+    return {*GATEWAYS, *OWN_HOSTS[row["family"]].split(), *open_hosts}
 
 
 HOSTS = sorted({host for row in MODELS.values() for host in hosts_of(row)})
@@ -101,7 +103,7 @@ def test_each_request_fits_its_models_row(host):
     for model, name, body in requests(host):
         facts, place = facts_on(host, model), (model, name, body)
         assert facts.get(name) is not False, place
-        assert all(limit <= facts.get("max_output", limit) for limit in fields(body, LIMIT_FIELDS)), place
+        assert all(limit <= (facts.get("max_output") or limit) for limit in fields(body, LIMIT_FIELDS)), place
         if facts.get("thinking") == "never":
             assert not list(fields(body, THINKING_FIELDS)), place
         if facts.get("levels") and facts.get("thinking") in ("effort", "adaptive"):
