@@ -37,6 +37,7 @@ from mmsp.errors import (
 from mmsp.info import ModelInfo, model_info
 from mmsp.protocol.forms import normalize_legacy_messages
 from mmsp.streaming import Stream, list_models, stream
+from mmsp.tools import arun_tools, run_tools
 from mmsp.types import PromptCaching, ThinkingLevel
 
 __version__ = "0.1.0"
@@ -77,10 +78,12 @@ __all__ = [
     "UnsupportedOperationError",
     "UnsupportedParameterError",
     "UpstreamError",
+    "arun_tools",
     "history",
     "list_models",
     "load_mapping",
     "model_info",
     "normalize_legacy_messages",
+    "run_tools",
     "stream",
 ]

@@ -4,7 +4,7 @@ Everything is a plain dict. In `Annotated`, a string is the schema's description
 """
 
 from enum import StrEnum
-from typing import Annotated, Any, Literal, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired, TypedDict
 
 Role = Literal["user", "assistant"]
 EventType = Literal["delta", "stop"]
@@ -65,6 +65,16 @@ class EmbeddingConfig(TypedDict, total=False):
     ]
 
 
+if TYPE_CHECKING:
+    # A caller may give functions and types, which become JSON before anything reads the config. They are `Any` here
+    # so that a program that reads its own config back as JSON still passes a type checker.
+    _Tools = list[ToolSchema] | list[Any]
+    _OutputSchema = dict[str, Any] | Any
+else:
+    _Tools = list[ToolSchema]
+    _OutputSchema = dict[str, Any]
+
+
 class UniConfig(TypedDict, total=False):
     """The settings of one call. Every key is optional and means the same on every provider."""
 
@@ -76,7 +86,7 @@ class UniConfig(TypedDict, total=False):
     seed: Annotated[int, "Ask for repeatable sampling, where the provider has it."]
     stop: Annotated[list[Annotated[str, ("minLength", 1)]], "Texts at which the answer ends."]
     system_prompt: Annotated[str, "System instruction; there is no system role."]
-    tools: Annotated[list[ToolSchema], "The tools that the model may call."]
+    tools: Annotated[_Tools, "The tools that the model may call."]
     tool_choice: Annotated[ToolChoice, "Model decides, must call, must not call, or must call one of those named."]
     parallel_tool_calls: Annotated[bool, "False allows at most one tool call in an answer."]
     thinking_level: Annotated[
@@ -92,7 +102,7 @@ class UniConfig(TypedDict, total=False):
     image_config: Annotated[ImageConfig, "The shape of generated images."]
     tts_config: Annotated[list[SpeakerConfig], "One voice for each speaker."]
     embedding_config: Annotated[EmbeddingConfig, "The length of embeddings, and what they are for."]
-    output_schema: Annotated[dict[str, Any], "A JSON Schema that the answer's text must follow."]
+    output_schema: Annotated[_OutputSchema, "A JSON Schema that the answer's text must follow."]
     trace_id: Annotated[str, "Record the turn under this name."]
 
 

@@ -19,6 +19,7 @@ LAYERS = [
     "transport",
     "streaming",
     "client",
+    "tools",
     "testing",
     "cli",
 ]
@@ -53,4 +54,6 @@ def test_every_error_is_exported_and_every_export_exists():
 def test_the_library_imports_neither_the_command_line_nor_an_extra():
     program = "import sys, mmsp; mmsp.stream('llamacpp:m', 'Hi'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
-    assert "httpx" in loaded and not {"mmsp.cli", "aiohttp", "botocore", "google.auth", "jsonschema"} & set(loaded)
+    assert "httpx" in loaded and not {"mmsp.cli", "aiohttp", "botocore", "google.auth", "jsonschema", "pydantic"} & set(
+        loaded
+    )

@@ -1,9 +1,10 @@
-"""Stored conversations: validate, load, save, repair, and move them between providers."""
+"""Stored conversations: validate, load, save, repair, trim, and move them between providers."""
 
 from mmsp.errors import Problem
 from mmsp.history.conversion import changes_for, convert
 from mmsp.history.editing import repair, without_signatures
 from mmsp.history.storage import from_json, load, save, to_json
+from mmsp.history.trimming import trim
 from mmsp.history.validation import validate, validate_file
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "repair",
     "save",
     "to_json",
+    "trim",
     "validate",
     "validate_file",
     "without_signatures",

@@ -32,7 +32,7 @@ def repair(messages: Sequence[UniMessage]) -> Repaired:
     holds only thinking.
     """
     copies = [with_items(plain(message), as_current) for message in messages]
-    _require_well_formed(copies)
+    require_well_formed(copies)
     changes: dict[tuple[int, ...], str] = {}
 
     def speaking(numbered: list[tuple[int, Any]]) -> list[tuple[int, Any]]:
@@ -61,7 +61,8 @@ def repair(messages: Sequence[UniMessage]) -> Repaired:
     return Repaired([message for message in mended if message["content_items"]], listed)
 
 
-def _require_well_formed(messages: list[Any]) -> None:
+def require_well_formed(messages: list[Any]) -> None:
+    """Raise `InvalidHistoryError` with every fault of these messages. An empty message is allowed."""
     problems = [
         Problem(pointer((index, *path)), sentence)
         for index, message in enumerate(messages)

@@ -32,6 +32,7 @@ def object_schema(hint: Any) -> Schema:
         return schema
 
     try:
+        _refuse_skipped_validators(msgspec.inspect.type_info(hint), set())
         schema = msgspec.json.schema(hint, schema_hook=model_schema)
     except (NameError, RuntimeError) as error:  # an annotation that names nothing, or Pydantic's refusal
         raise TypeError(str(error).partition("\n")[0]) from None
@@ -43,6 +44,17 @@ def object_schema(hint: Any) -> Schema:
     if schema.get("type") != "object":
         raise TypeError("it is not a JSON object; make it a field of a dataclass, a TypedDict or a Pydantic model")
     return schema | ({"$defs": definitions} if definitions else {})
+
+
+def _refuse_skipped_validators(node: Any, seen: set[int]) -> None:
+    """msgspec would build a Pydantic dataclass as an ordinary one, without running its validators."""
+    if isinstance(node, msgspec.inspect.DataclassType) and hasattr(node.cls, "__pydantic_validator__"):
+        raise TypeError(f"`{node.cls.__name__}` is a Pydantic dataclass; make it a `BaseModel` or a plain dataclass")
+    if isinstance(node, msgspec.Struct) and id(node) not in seen:
+        seen.add(id(node))
+        node = msgspec.structs.astuple(node)
+    for part in node if isinstance(node, tuple) else ():
+        _refuse_skipped_validators(part, seen)
 
 
 def instance_of(hint: Any, value: Any) -> Any:

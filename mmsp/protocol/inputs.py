@@ -9,6 +9,7 @@ import jsonschema_rs
 from mmsp.errors import InvalidMessageError, UnsupportedParameterError, preview
 from mmsp.protocol import jsontext, limits
 from mmsp.protocol.forms import as_json, normalize_legacy_messages, with_items
+from mmsp.protocol.functions import FunctionTool, read_tools
 from mmsp.protocol.hints import is_type, object_schema
 from mmsp.protocol.problems import faults, message_faults, show
 from mmsp.protocol.schemas import validator_for
@@ -135,6 +136,11 @@ def with_json_schemas(config: Mapping[str, Any], client_type: str) -> Config:
         except TypeError as error:
             reason = f"output_schema cannot be this type: {error}"
             raise UnsupportedParameterError(client_type, "output_schema", reason) from None
+    if isinstance(tools := config.get("tools"), list | tuple):
+        try:
+            config["tools"] = [tool.schema if isinstance(tool, FunctionTool) else tool for tool in read_tools(tools)]
+        except TypeError as error:
+            raise UnsupportedParameterError(client_type, "tools", str(error)) from None
     return config
 
 

@@ -1,0 +1,103 @@
+"""A caller's function as a tool: what the model is told of it, and a call of it with the model's arguments."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from types import SimpleNamespace
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
+
+import msgspec
+
+from mmsp.protocol import jsontext
+from mmsp.protocol.docstrings import read_docstring
+from mmsp.protocol.hints import instance_of, json_text, object_schema
+from mmsp.protocol.values import plain
+from mmsp.types import ToolSchema
+
+# Pydantic's `Field` and `annotated_types` name their limits as `msgspec.Meta` does.
+_LIMITS = ("gt", "ge", "lt", "le", "multiple_of", "min_length", "max_length", "pattern")
+
+
+class FunctionTool:
+    """A function, a method, a partial or a callable object. Raises `TypeError` if it cannot be a tool."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        given = function if isinstance(function, partial) else partial(function)
+        self.name: str = getattr(function, "__name__", None) or getattr(
+            given.func, "__name__", type(given.func).__name__
+        )
+        try:
+            if isinstance(given.func, type) or not self.name.isidentifier():
+                raise TypeError("it must be a function with a name; write it with `def`")
+            code = given.func if inspect.isroutine(inspect.unwrap(given.func)) else type(given.func).__call__
+            self.is_async = inspect.iscoroutinefunction(code)
+            self._signature = inspect.signature(partial(given.func, *given.args))
+            docstring = vars(given).get("__doc__") or inspect.getdoc(given.func) or code.__doc__ or ""
+            self._describe(inspect.cleandoc(docstring), code, hidden=given.keywords)
+        except (TypeError, ValueError, NameError, AttributeError) as error:
+            raise TypeError(f"`{self.name}` cannot be a tool: {error}") from None
+
+    def _describe(self, docstring: str, code: Any, hidden: dict[str, Any]) -> None:
+        """What a partial has bound is `hidden`: the model can neither see nor replace it."""
+        offered = [
+            each
+            for each in self._signature.parameters.values()
+            if each.name not in hidden and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+        ]
+        # Only these annotations are evaluated, since the others may name what is imported just for type checking.
+        written = {each.name: Any if each.annotation is each.empty else each.annotation for each in offered}
+        module = getattr(inspect.unwrap(code), "__globals__", {})
+        hints = get_type_hints(SimpleNamespace(__annotations__=written), module, include_extras=True)
+        summary, descriptions = read_docstring(docstring)
+        fields = [_field(each, hints[each.name], descriptions.get(each.name)) for each in offered]
+        self._arguments = msgspec.defstruct("_Arguments", fields, kw_only=True, forbid_unknown_fields=True)
+        parameters = object_schema(self._arguments)
+        del parameters["title"]
+        self.schema: ToolSchema = {"name": self.name, "description": summary, "parameters": parameters}
+
+    def bound(self, arguments: dict[str, Any]) -> Callable[[], Any]:
+        """The call, ready to be made. Raises `ValueError` if the arguments do not fit."""
+        values = msgspec.structs.asdict(instance_of(self._arguments, plain(arguments)))  # a copy, as a tool may edit it
+        by_position = [name for name, each in self._signature.parameters.items() if each.kind is each.POSITIONAL_ONLY]
+        return partial(self._function, *[values.pop(name) for name in by_position], **values)
+
+
+def _field(parameter: inspect.Parameter, hint: Any, description: str | None) -> Any:
+    """A parameter as a field of a msgspec struct."""
+    default = parameter.default
+    if hasattr(default, "is_required"):
+        raise TypeError(f"write the `Field` of `{parameter.name}` inside `Annotated`, not as its default")
+    hint, *notes = get_args(hint) if get_origin(hint) is Annotated else (hint,)
+    limits: dict[str, Any] = {}
+    for note in notes:
+        description = note if isinstance(note, str) else getattr(note, "description", None) or description
+        for source in (note, *getattr(note, "metadata", ())):
+            limits |= {name: limit for name in _LIMITS if (limit := getattr(source, name, None)) is not None}
+    choices = get_args(hint)
+    is_optional = len(choices) == 2 and type(None) in choices and hint == choices[0] | choices[1]
+    if limits:  # msgspec takes them on `int`, but not on `int | None`
+        limited = next(each for each in choices if each is not type(None)) if is_optional else hint
+        hint = Annotated[limited, msgspec.Meta(**limits)]
+    if is_optional or default is None:
+        hint = hint | None
+    shown: dict[str, Any] = {"description": description} if description else {}
+    if default is not parameter.empty:
+        with suppress(TypeError):  # a default that has no JSON form is used, but not shown
+            shown["default"] = jsontext.loads(json_text(default))
+    # A factory keeps msgspec from copying or refusing the default.
+    field = msgspec.field() if default is parameter.empty else msgspec.field(default_factory=lambda: default)
+    return parameter.name, Annotated[hint, msgspec.Meta(extra_json_schema=shown)], field
+
+
+def read_tools(tools: Sequence[Any]) -> list[Any]:
+    """The tools, with a `FunctionTool` for each function. Raises `TypeError` if a function's name is not its own."""
+    read = [FunctionTool(tool) if callable(tool) else tool for tool in tools]
+    names = [tool.get("name") for tool in read if isinstance(tool, dict)]
+    for tool in read:
+        if isinstance(tool, FunctionTool):
+            if tool.name in names:
+                raise TypeError(f"two tools are named `{tool.name}`; a function or a partial is named by `__name__`")
+            names.append(tool.name)
+    return read

@@ -1,0 +1,120 @@
+"""Run the tool calls of an answer, and write the message of their results."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from mmsp.errors import preview
+from mmsp.protocol.forms import as_current, with_items
+from mmsp.protocol.functions import FunctionTool, read_tools
+from mmsp.protocol.hints import json_text
+from mmsp.protocol.values import plain
+from mmsp.types import ToolResultDoneItem, UniMessage
+
+
+def run_tools(reply: UniMessage, tools: Sequence[object]) -> UniMessage | None:
+    """Run a reply's tool calls one after another. Returns the user message of their results, or None if it has none.
+
+    An unknown tool, bad arguments or an exception becomes a result with `is_error`, which tells the model what was
+    wrong. A return value that is not text becomes JSON.
+
+    Args:
+        reply: The assistant's message, as `Stream.collect` returns it.
+        tools: The config's `tools`. Only the functions among them can be run.
+    """
+    runs = _runs(reply, tools)
+    if any(run.is_async for run in runs) and _is_in_event_loop():
+        raise RuntimeError("run_tools cannot run an async tool inside an event loop; await arun_tools")
+    for run in runs:
+        run.start()
+        if run.awaited is not None:
+            asyncio.run(run.finish())
+    return _results(runs)
+
+
+async def arun_tools(reply: UniMessage, tools: Sequence[object]) -> UniMessage | None:
+    """As `run_tools`, for asyncio. The calls run at the same time, and each blocking function runs in a thread."""
+
+    async def complete(run: _Run) -> None:
+        if run.is_async:
+            run.start()
+        else:
+            await asyncio.to_thread(run.start)
+        await run.finish()
+
+    runs = _runs(reply, tools)
+    await asyncio.gather(*map(complete, runs))
+    return _results(runs)
+
+
+class _Run:
+    """One tool call, and its result once it has been started and finished."""
+
+    def __init__(self, call: Any, functions: dict[str, FunctionTool]) -> None:
+        self._name = call["name"]
+        self._call: Callable[[], Any] | None = None
+        self.is_async = False
+        self.awaited: Awaitable[Any] | None = None
+        self.result: ToolResultDoneItem = {"type": "tool_result.done", "text": "", "tool_call_id": call["tool_call_id"]}
+        if (tool := functions.get(self._name)) is None:
+            known = ", ".join(functions) or "none"
+            self._fail(f"There is no tool `{preview(self._name)}` to run. The tools that can be run: {known}.")
+            return
+        with self._reporting_failure():  # a type's own validator may raise anything
+            try:
+                self._call, self.is_async = tool.bound(call["arguments"]), tool.is_async
+            except ValueError as error:
+                self._fail(f"`{self._name}` was not run, because its arguments are wrong: {error}")
+
+    def start(self) -> None:
+        """Call the function. A blocking decorator around an async function also leaves something to await."""
+        if self._call is not None:
+            with self._reporting_failure():
+                if inspect.isawaitable(value := self._call()):
+                    self.awaited = value
+                else:
+                    self._succeed(value)
+
+    async def finish(self) -> None:
+        """Await what the function left to await, if anything."""
+        if self.awaited is not None:
+            with self._reporting_failure():
+                self._succeed(await self.awaited)
+
+    @contextmanager
+    def _reporting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._fail(f"`{self._name}` failed with {type(error).__name__}: {error}".removesuffix(": "))
+
+    def _succeed(self, value: Any) -> None:
+        try:
+            self.result["text"] = plain(value) if isinstance(value, str) else json_text(value)
+        except (TypeError, ValueError, RecursionError) as error:  # the model must not think that nothing was done
+            self._fail(f"`{self._name}` ran, but its result cannot be written as JSON: {error}")
+
+    def _fail(self, text: str) -> None:
+        self.result["text"], self.result["is_error"] = text, True
+
+
+def _runs(reply: Any, tools: Sequence[object]) -> list[_Run]:
+    if not isinstance(reply, dict) or "content_items" not in reply:
+        raise TypeError(f"the reply must be a message, as `stream.collect()` returns, not {type(reply).__name__}")
+    calls = [item for item in with_items(reply, as_current)["content_items"] if item["type"] == "tool_call.done"]
+    functions = {tool.name: tool for tool in read_tools(tools) if isinstance(tool, FunctionTool)}
+    return [_Run(call, functions) for call in calls]
+
+
+def _results(runs: list[_Run]) -> UniMessage | None:
+    return {"role": "user", "content_items": [run.result for run in runs]} if runs else None
+
+
+def _is_in_event_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
