@@ -10,6 +10,7 @@ import json
 import threading
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Generic, Literal, NotRequired, TypedDict, TypeVar
 
 import jsonschema
@@ -243,6 +244,15 @@ def test_arguments_become_their_types():
 def test_the_model_is_told_which_argument_is_wrong(change, reason):
     item = ran(plan, **{"trip": {"day": "2026-01-05"}, "stops": []} | change)
     assert item["is_error"] and "was not run" in item["text"] and reason in item["text"]
+
+
+def test_a_path_with_its_description_inside_an_optional():
+    def parent(path: Annotated[Path, "A file"] | None = None):
+        return path.parent
+
+    assert described(parent)["parameters"]["properties"]["path"]["description"] == "A file"
+    assert ran(parent, path="a/b") == result("1", '"a"')
+    assert "Expected `str`" in ran(parent, path=1)["text"]
 
 
 def search(database: Connection, query: str, /, *others, user_id: int, limit=10, **more):

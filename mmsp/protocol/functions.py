@@ -4,8 +4,8 @@ import inspect
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from types import SimpleNamespace
-from typing import Annotated, Any, get_args, get_origin, get_type_hints
+from types import NoneType, SimpleNamespace, UnionType
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 import msgspec
 
@@ -69,17 +69,14 @@ def _field(parameter: inspect.Parameter, hint: Any, description: str | None) -> 
     default = parameter.default
     if hasattr(default, "is_required"):
         raise TypeError(f"write the `Field` of `{parameter.name}` inside `Annotated`, not as its default")
-    hint, *notes = get_args(hint) if get_origin(hint) is Annotated else (hint,)
+    hint, notes, is_optional = _unwrapped(hint)
     limits: dict[str, Any] = {}
     for note in notes:
         description = note if isinstance(note, str) else getattr(note, "description", None) or description
         for source in (note, *getattr(note, "metadata", ())):
             limits |= {name: limit for name in _LIMITS if (limit := getattr(source, name, None)) is not None}
-    choices = get_args(hint)
-    is_optional = len(choices) == 2 and type(None) in choices and hint == choices[0] | choices[1]
     if limits:  # msgspec takes them on `int`, but not on `int | None`
-        limited = next(each for each in choices if each is not type(None)) if is_optional else hint
-        hint = Annotated[limited, msgspec.Meta(**limits)]
+        hint = Annotated[hint, msgspec.Meta(**limits)]
     if is_optional or default is None:
         hint = hint | None
     shown: dict[str, Any] = {"description": description} if description else {}
@@ -89,6 +86,18 @@ def _field(parameter: inspect.Parameter, hint: Any, description: str | None) -> 
     # A factory keeps msgspec from copying or refusing the default.
     field = msgspec.field() if default is parameter.empty else msgspec.field(default_factory=lambda: default)
     return parameter.name, Annotated[hint, msgspec.Meta(extra_json_schema=shown)], field
+
+
+def _unwrapped(hint: Any) -> tuple[Any, list[Any], bool]:
+    """The type inside `Annotated` and `| None`, in either order, with its notes and whether it may be None."""
+    origin, parts = get_origin(hint), get_args(hint)
+    if origin is Annotated:
+        inner, notes, is_optional = _unwrapped(parts[0])
+        return inner, [*notes, *parts[1:]], is_optional
+    if origin in (Union, UnionType) and len(parts) == 2 and NoneType in parts:
+        inner, notes, _ = _unwrapped(parts[1] if parts[0] is NoneType else parts[0])
+        return inner, notes, True
+    return hint, [], False
 
 
 def read_tools(tools: Sequence[Any]) -> list[Any]:

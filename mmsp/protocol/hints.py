@@ -1,8 +1,10 @@
 """A caller's Python types: their JSON Schemas, and their instances from JSON.
 
-msgspec does the work. A Pydantic model is known by its methods, so Pydantic is never imported.
+msgspec does the work, with hooks for paths and Pydantic models. A model is known by its methods, so Pydantic is
+never imported.
 """
 
+from pathlib import PurePath
 from typing import Any, get_origin
 
 import msgspec
@@ -22,7 +24,9 @@ def object_schema(hint: Any) -> Schema:
     definitions: Schema = {}
     models: list[Any] = []
 
-    def model_schema(model: Any) -> Schema:
+    def custom_schema(model: Any) -> Schema:
+        if issubclass(model, PurePath):
+            return {"type": "string"}
         if not hasattr(model, "model_json_schema"):
             raise TypeError(f"`{model.__name__}` has no JSON form")
         models.append(model)
@@ -33,7 +37,7 @@ def object_schema(hint: Any) -> Schema:
 
     try:
         _refuse_skipped_validators(msgspec.inspect.type_info(hint), set())
-        schema = msgspec.json.schema(hint, schema_hook=model_schema)
+        schema = msgspec.json.schema(hint, schema_hook=custom_schema)
     except (NameError, RuntimeError) as error:  # an annotation that names nothing, or Pydantic's refusal
         raise TypeError(str(error).partition("\n")[0]) from None
     definitions |= schema.pop("$defs", {})
@@ -59,10 +63,12 @@ def _refuse_skipped_validators(node: Any, seen: set[int]) -> None:
 
 def instance_of(hint: Any, value: Any) -> Any:
     """JSON data as an instance of a type. Raises `ValueError`, with the place of the fault, if it does not fit."""
-    return msgspec.convert(value, hint, strict=False, dec_hook=_model_instance)
+    return msgspec.convert(value, hint, strict=False, dec_hook=_custom_instance)
 
 
-def _model_instance(model: Any, value: Any) -> Any:
+def _custom_instance(model: Any, value: Any) -> Any:
+    if issubclass(model, PurePath):
+        return model(msgspec.convert(value, str))
     try:
         return model.model_validate_json(jsontext.dumps(value))  # a strict model reads a date or an enum only from JSON
     except ValueError as error:
@@ -73,10 +79,12 @@ def _model_instance(model: Any, value: Any) -> Any:
 
 def json_text(value: Any) -> str:
     """Any value that msgspec or Pydantic can write, as JSON."""
-    return msgspec.json.encode(value, enc_hook=_model_data).decode()
+    return msgspec.json.encode(value, enc_hook=_custom_data).decode()
 
 
-def _model_data(value: Any) -> Any:
+def _custom_data(value: Any) -> Any:
+    if isinstance(value, PurePath):
+        return str(value)
     if not hasattr(value, "model_dump"):
         raise TypeError(f"`{type(value).__name__}` has no JSON form")
     return value.model_dump(mode="json", by_alias=True)

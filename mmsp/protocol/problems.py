@@ -81,8 +81,9 @@ def faults(value: Any, root: Any, *, strict: bool = True) -> Iterator[Fault]:
     if fault := find_fault(value, depth=-1):  # the limit on nesting counts from a field's own value
         yield fault
         return
-    schema = schema_for(root, strict=strict)
+    schema = None
     for error in validator_for(root, strict).iter_errors(with_whole_characters(value)):
+        schema = schema or schema_for(root, strict=strict)  # slow to make, and a sound value does not need it
         yield from _sentences(error, schema)
 
 
