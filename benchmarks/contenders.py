@@ -32,9 +32,13 @@ FLOOR_PATH = {
 }
 
 
-def floor(wire: str, url: str) -> Client:
-    # As in a bare install: httpx imports its CLI (click, rich, pygments) wherever those exist.
+def as_in_a_bare_install() -> None:
+    """httpx imports its CLI wherever click and rich both exist. Neither the floor nor mmsp installs click."""
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+
+
+def floor(wire: str, url: str) -> Client:
+    as_in_a_bare_install()
     import httpx
 
     # The vendor SDKs' limits; httpx's own would queue all but 100 streams.
@@ -119,6 +123,7 @@ def reference(wire: str, url: str) -> Client:
 
 
 def product(wire: str, url: str) -> Client:
+    as_in_a_bare_install()
     import mmsp
 
     def run(request: Any, emit: Emit) -> Awaitable[None]:

@@ -222,6 +222,7 @@ stream:
           reasoning: {thinking: "$joined(part.summary[].text) || part.text"}
       $else: {text: $delta.content}
     images:
+      $when: delta.images
       $each: {url: "delta.images[].image_url.url"}
       $do: {$when: from_data_uri(url), inline_data: $from_data_uri(url)}
     refusal: {$when: delta.refusal, text: $delta.refusal}

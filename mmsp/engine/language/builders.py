@@ -10,6 +10,7 @@ Scope = dict[str, Any]
 Template = Callable[[Scope], Any]
 Placed = tuple[str, Any, Any, Any]
 """What `$slot` gives: the slot, the part, its group, and whether it ends its run. JSON has no tuples to confuse."""
+_SEQUENCES = (list, tuple)
 
 
 def nothing(scope: Scope) -> None:
@@ -54,14 +55,26 @@ def sequence(members: list[tuple[Template, bool]]) -> Template:
 
 def choice(test: Template, then: Template, otherwise: Template = nothing) -> Template:
     """`$if` and `$when`."""
-    return lambda scope: then(scope) if truthy(test(scope)) else otherwise(scope)
+
+    def choose(scope: Scope) -> Any:
+        # Fast path: most conditions are null or plainly true, and most have no other branch.
+        if (value := test(scope)) is not None and (value or truthy(value)):
+            return then(scope)
+        return None if otherwise is nothing else otherwise(scope)
+
+    return choose
 
 
 def first_case(cases: list[tuple[Template, Template]], otherwise: Template) -> Template:
     """`$cases`, each a condition and its template."""
-    for test, then in reversed(cases):
-        otherwise = choice(test, then, otherwise)
-    return otherwise
+
+    def choose(scope: Scope) -> Any:
+        for test, then in cases:
+            if (value := test(scope)) is not None and (value or truthy(value)):
+                return then(scope)
+        return None if otherwise is nothing else otherwise(scope)
+
+    return choose
 
 
 def match(subject: Template, cases: dict[str | None, Template], otherwise: Template) -> Template:
@@ -82,7 +95,7 @@ def loop(name: str, members: Template, body: Template) -> Template:
         if (values := members(scope)) is None:
             return None
         inner, result = scope.copy(), []
-        for member in values if isinstance(values, (list, tuple)) else (values,):
+        for member in values if isinstance(values, _SEQUENCES) else (values,):
             inner[name] = member
             if isinstance(value := body(inner), list):
                 result += value

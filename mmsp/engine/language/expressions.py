@@ -12,6 +12,7 @@ Node = dict[str, Any]
 Evaluate = Callable[[Any], Any]
 
 BUILT_IN = Functions()
+_TYPES = {str: "string", list: "array", dict: "object", type(None): "null"}
 _ORDER = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
 
 
@@ -81,12 +82,16 @@ def walker(steps: list[str | int]) -> Evaluate:
         return current
 
     def two_fields(current: Any) -> Any:
-        return parent.get(b) if isinstance(current, dict) and isinstance(parent := current.get(a), dict) else None
+        try:
+            return None if (parent := current.get(a)) is None else parent.get(b)
+        except AttributeError:  # of JSON's types, only a map has `get`
+            return None
 
     def three_fields(current: Any) -> Any:
-        if isinstance(current, dict) and isinstance(parent := current.get(a), dict):
-            return parent.get(c) if isinstance(parent := parent.get(b), dict) else None
-        return None
+        try:
+            return None if (parent := current.get(a)) is None or (parent := parent.get(b)) is None else parent.get(c)
+        except AttributeError:
+            return None
 
     def first_member(current: Any) -> Any:
         if isinstance(current, dict) and isinstance(parent := current.get(a), dict):
@@ -145,11 +150,15 @@ def _flatten(left: Evaluate) -> Evaluate:
 
 
 def _or(left: Evaluate, right: Evaluate) -> Evaluate:
-    return lambda current: value if truthy(value := left(current)) else right(current)
+    return lambda current: (
+        value if (value := left(current)) or (value is not None and truthy(value)) else right(current)
+    )
 
 
 def _and(left: Evaluate, right: Evaluate) -> Evaluate:
-    return lambda current: right(current) if truthy(value := left(current)) else value
+    return lambda current: (
+        right(current) if (value := left(current)) is not None and (value or truthy(value)) else value
+    )
 
 
 def _not(inner: Evaluate) -> Evaluate:
@@ -223,6 +232,9 @@ def _call(name: str, arguments: list[Evaluate], functions: dict[str, Callable[..
 
     if name == "not_null":  # Fast path: some wires call it on every event, and jmespath checks each argument.
         return not_null
+    if name == "type":  # Fast path, for the same reason.
+        (subject,) = arguments
+        return lambda current: _TYPES.get(type(value := subject(current))) or BUILT_IN.call_function(name, [value])
     if function := functions.get(name) or _TAKING_EXPRESSIONS.get(name):
         return lambda current: function(*[argument(current) for argument in arguments])
     return lambda current: BUILT_IN.call_function(name, [argument(current) for argument in arguments])

@@ -26,7 +26,7 @@ def with_images_beside_results(messages: Numbered, changes: list[Problem]) -> Nu
     for index, message in messages:
         items: list[Item] = []
         for position, item in enumerate(message["content_items"]):
-            if _is_result(item) and (urls := item.get("images")):
+            if (urls := item.get("images")) and _is_result(item):
                 items += [item | {"images": []}, *({"type": "image_url.done", "image_url": url} for url in urls)]
                 changes.append(Problem(f"/{index}/content_items/{position}/images", "these are sent beside the result"))
             else:

@@ -322,9 +322,9 @@ def _is_reported(usage: UsageMetadata) -> bool:
 
 def _merge_usage(known: dict[str, Any], report: dict[str, Any], adds: bool = False) -> None:
     for name, value in report.items():
-        if type(value) is int or type(value) is float:
+        if (kind := type(value)) is int or kind is float:
             known[name] = value + known.get(name, 0) if adds else value
-        elif type(value) is dict:
+        elif kind is dict:
             if type(known.get(name)) is not dict:
                 known[name] = {}  # never the report's own map, which may be a constant that every answer shares
             _merge_usage(known[name], value, adds)

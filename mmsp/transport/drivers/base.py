@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
+from functools import lru_cache
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ T = TypeVar("T")
 HttpClient = httpx.Client | httpx.AsyncClient
 
 _HEADERS = {"user-agent": "mmsp", "accept": "*/*", "accept-encoding": inflate.ACCEPTED}
+_parsed = lru_cache(maxsize=64)(httpx.URL)  # Fast path: most calls go to a URL that an earlier one went to.
 
 
 class LostError(Exception):
@@ -36,7 +38,7 @@ def build_request(
     """A request for `Driver.open`, with the default headers of the caller's client, or else with ours."""
     if not client:
         extensions = {"timeout": timeout.as_dict()}
-        return httpx.Request(method, url, content=body, headers=_HEADERS | headers, extensions=extensions)
+        return httpx.Request(method, _parsed(url), content=body, headers=_HEADERS | headers, extensions=extensions)
     request = client.build_request(method, url, content=body, headers=headers, timeout=timeout)
     if re.search("br|zstd", request.headers.get("accept-encoding", "")):  # these cannot be inflated piece by piece
         request.headers["accept-encoding"] = inflate.ACCEPTED
