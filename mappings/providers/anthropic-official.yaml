@@ -8,6 +8,8 @@ request:
 
 models: {assume: {cache: marks}}
 
+signing: {mark: claude-native, takes: $format == 'anthropic-claude-v1'}
+
 defaults: {prompt_caching: enable}
 
 config:
@@ -15,9 +17,6 @@ config:
 
 prepare:
   image_urls: (https?|HTTPS?)://
-
-define:
-  unsigned_thinking: null  # a 400
 
 variants:
   bedrock:

@@ -12,6 +12,8 @@ models:
   override: {signs_calls: true}
   levels: [none, low, medium, high]
 
+signing: {mark: gemini-native, takes: $format == 'google-gemini-v1'}
+
 prepare:
   download_images: true
   signatures: {first_needs_one: tool_call, otherwise: skip_thought_signature_validator}  # the API checks that one

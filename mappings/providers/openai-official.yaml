@@ -9,6 +9,8 @@ request:
 config:
   thinking_summary: {$when: value, reasoning: {summary: auto}}
 
+signing: {mark: null, takes: $format == 'openai-responses-v1'}
+
 prepare:
   image_urls: (https?|HTTPS?)://
 

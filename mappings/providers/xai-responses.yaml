@@ -12,4 +12,6 @@ request:
 
 models: {assume: {thinking: never}}  # a level is a 400 on a model that takes none
 
+signing: {mark: grok-native}
+
 config: {thinking_summary: null}

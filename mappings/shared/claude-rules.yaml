@@ -38,3 +38,6 @@ prepare:
         else: []
         not: []
     strict_tools: *enforced
+
+define:
+  unsigned_thinking: null  # a 400 on Messages

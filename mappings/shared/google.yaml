@@ -9,6 +9,8 @@ prepare:
   tool_names: {pattern: "[A-Za-z_][A-Za-z0-9_.:-]{0,127}", enforced: true}
   schemas: {tools: {object_root: true}}
 
+signing: {mark: gemini-native, takes: $format == 'google-gemini-v1'}
+
 errors:
   retry_after: $headers."retry-after" || (error.details[].retryDelay | [0])
 

@@ -169,6 +169,15 @@ stream:
     max_tokens: length
     model_context_window_exceeded: length
 
+response:
+  id: $event.message.id
+  model: $event.message.model
+  cache_write_tokens: $usage.cache_creation_input_tokens
+
+signing:
+  mark: $concat(not_null(facts.family, 'unknown'), '-native')
+  takes: $facts.family == 'claude' && format == 'anthropic-claude-v1'  # a gateway's name for the same
+
 errors:
   kinds:
     signature_refused: matches(text, 'invalid .?(signature|data).? in .?(redacted_)?thinking')

@@ -156,6 +156,13 @@ stream:
     max_tokens: length
     model_context_window_exceeded: length
 
+response:
+  cache_write_tokens: $usage.cacheWriteInputTokens
+
+signing:  # an id of no known family, such as an ARN, is taken for the family that signs its thinking
+  mark: $concat(not_null(facts.family, 'claude'), '-native')
+  takes: $not_null(facts.family, 'claude') == 'claude' && format == 'anthropic-claude-v1'
+
 errors:
   kinds:
     signature_refused: matches(text, 'invalid .?(signature|data).? in .?(redacted_)?thinking|reasoningText\.signature field')

@@ -89,6 +89,8 @@ stream:
     response_tokens: $minus(usage.tokens.output_tokens, usage.tokens.reasoning_tokens)
   finish: {COMPLETE: stop, STOP_SEQUENCE: stop, MAX_TOKENS: length, TOOL_CALL: tool_call}
 
+response: {id: $event.id}
+
 errors:
   request_id: $body.id || headers."x-request-id"
 

@@ -165,6 +165,8 @@ stream:
     response_tokens: $usage.candidatesTokenCount
   finish: {STOP: stop, MAX_TOKENS: length}
 
+response: {id: $event.responseId, model: $event.modelVersion}
+
 errors:
   kinds:
     signature_refused: matches(text, '(corrupted|invalid) thought.signature|thought.signature is not valid|invalid value at .*thought_signature')

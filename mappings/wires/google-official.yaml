@@ -154,6 +154,8 @@ stream:
     response_tokens: $usage.total_output_tokens
   finish: {completed: stop, requires_action: tool_call, incomplete: length, requires_continuation: length}
 
+response: {id: $event.interaction.id, model: $event.interaction.model}
+
 errors:
   kinds:
     signature_refused: matches(text, '(corrupted|invalid) thought.signature|thought.signature is not valid|invalid value at .*signature')

@@ -83,6 +83,8 @@ stream:
     response_tokens: $usage.eval_count
   finish: {stop: stop, length: length}
 
+response: {model: $event.model}
+
 listing:
   path: /api/tags
   ids: $body.models[].model

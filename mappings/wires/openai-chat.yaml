@@ -1,6 +1,6 @@
 # Chat Completions, as any compatible server speaks it.
 language: 2
-include: [model-rules, image-detail, cache-mark]
+include: [model-rules, gateway-signatures, image-detail, cache-mark]
 
 endpoint:
   base_url: https://api.openai.com/v1
@@ -124,17 +124,17 @@ define:
     $when: calls && contains(seen.fields, field)
     $then: ""
   reasoning_details:  # a gateway's blocks; `format` tells them from another wire's ciphertext
-    - $when: item.fidelity.format && item.fidelity.encrypted_content
-      type: reasoning.encrypted
-      data: $item.fidelity.encrypted_content
-      format: $item.fidelity.format
-      id: $item.fidelity.reasoning_id
-    - $when: item.fidelity.format && item.fidelity.signature
-      type: reasoning.text
-      text: $item.thinking
-      signature: $item.fidelity.signature
-      format: $item.fidelity.format
-    - $item.fidelity.reasoning_details
+    $let:
+      format: {$match: item.fidelity.format, claude-native: anthropic-claude-v1, $else: {$use: gateways_format}}
+      data: {$match: item.thinking, _REDACTED_THINKING: $item.fidelity.signature, $else: $item.fidelity.encrypted_content}
+    $then:
+      - {$when: format && data, type: reasoning.encrypted, data: $data, format: $format, id: $item.fidelity.reasoning_id}
+      - $when: format && item.fidelity.signature != data && item.fidelity.signature
+        type: reasoning.text
+        text: $item.thinking
+        signature: $item.fidelity.signature
+        format: $format
+      - $item.fidelity.reasoning_details
   call_signature:
     $when: facts.signs_calls
     $cases:
@@ -254,6 +254,11 @@ stream:
     model_length: length
     model_context_window_exceeded: length
     tool_calls: tool_call
+
+response:
+  id: $event.id
+  model: $event.model
+  cache_write_tokens: $not_null(usage.prompt_tokens_details.cache_write_tokens, usage.cache_creation_input_tokens)
 
 errors:
   kinds:  # a gateway passes on the refusal of whichever vendor is behind it

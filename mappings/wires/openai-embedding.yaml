@@ -34,6 +34,8 @@ stream:
   usage: {prompt_tokens: $usage.prompt_tokens}
   finish: {stop: stop}
 
+response: {id: $event.id, model: $event.model}
+
 listing:
   path: /models
   ids: $body.data[].id

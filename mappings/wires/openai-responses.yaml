@@ -1,6 +1,6 @@
 # Responses, as any compatible server speaks it.
 language: 2
-include: [model-rules, image-detail]
+include: [model-rules, gateway-signatures, image-detail]
 
 endpoint:
   base_url: https://api.openai.com/v1
@@ -87,7 +87,7 @@ define:
     content: {$when: item.fidelity.channel != 'summary', $use: as_content}
     encrypted_content: $item.fidelity.encrypted_content
     signature: $item.fidelity.signature
-    format: $item.fidelity.format
+    format: {$use: gateways_format}
   as_summary: {$if: item.thinking, $then: [{type: summary_text, text: $item.thinking}], $else: []}
   as_content: {$when: item.thinking, $then: [{type: reasoning_text, text: $item.thinking}]}
 
@@ -191,6 +191,11 @@ stream:
       $then: $usage.output_tokens
       $else: $minus(usage.output_tokens, usage.output_tokens_details.reasoning_tokens)
   finish: {completed: stop, incomplete: length, max_output_tokens: length}
+
+response:
+  id: $event.response.id
+  model: $event.response.model
+  cache_write_tokens: $usage.input_tokens_details.cache_write_tokens
 
 errors:
   kinds:

@@ -14,7 +14,18 @@ from mmsp.errors import MappingError
 from mmsp.protocol.problems import suggestion
 
 _REQUIRED = (("request", "path"), ("request", "body"), ("stream", "framing"), ("stream", "rules"))
-_PARTS = ("endpoint", "preparation", "address", "encoder", "rules", "failures", "listing", "importer")
+_PARTS = (
+    "signing",
+    "details",
+    "endpoint",
+    "preparation",
+    "address",
+    "encoder",
+    "rules",
+    "failures",
+    "listing",
+    "importer",
+)
 
 
 def find_mistakes(plan: Plan, file: str) -> list[MappingError]:

@@ -46,7 +46,7 @@ class Mapping:
 
     def decode(self, model: str, body: bytes | Iterable[bytes]) -> Iterator[UniEvent]:
         """The events of a response body, given whole or in chunks."""
-        decoder = Target.offline(self._plan, model).plan.decoder()
+        decoder = Target.offline(self._plan, model).decoder()
         for chunk in [body] if isinstance(body, bytes) else body:
             yield from decoder.feed(chunk)
         yield from decoder.end_body()

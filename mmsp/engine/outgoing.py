@@ -1,6 +1,7 @@
 """One call, checked and encoded for its target."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from mmsp.engine.language.templates import RefusedError
@@ -21,9 +22,17 @@ class Outgoing:
     """Messages and config, checked and encoded. Whatever will be refused is refused here, before any request."""
 
     def __init__(
-        self, target: Target, messages: str | Sequence[Any], config: Any, drop_unsupported: bool = False
+        self,
+        target: Target,
+        messages: str | Sequence[Any],
+        config: Any,
+        drop_unsupported: bool = False,
+        extra_body: Mapping[str, Any] | None = None,
     ) -> None:
         plan, self.target = target.plan, target
+        self._extra_body = _checked_extra_body(extra_body, plan.client_type)
+        self._images: dict[str, str] = {}
+        self._keeps_unmarked = True
         self.messages = checked_messages(messages, plan.client_type)
         self.image_urls = {url: index for index, url in plan.preparation.image_urls(self.messages)}
         """Each URL that must be downloaded before sending, with the index of a message that has it."""
@@ -43,16 +52,27 @@ class Outgoing:
     def encode(self, images: dict[str, str]) -> None:
         """Set `bodies`, with these data URIs in place of their URLs."""
         plan = self.target.plan
-        self.prepared = plan.preparation.apply(self.messages, self.pairing, images, self.config.get("tools", []))
+        self._images = images
+        sort_signatures = partial(plan.signing.sorted_out, facts=self.target.facts, keeps_unmarked=self._keeps_unmarked)
+        tools = self.config.get("tools", [])
+        self.prepared = plan.preparation.apply(self.messages, self.pairing, images, tools, sort_signatures)
         try:
             self.bodies = [
-                jsontext.dumps(plan.encoder.body(self.scope, batch))
+                self._written(plan.encoder.body(self.scope, batch))
                 for batch in batches(self.prepared.messages, plan.document["request"])
             ]
         except RefusedSettingError as refused:
             raise self._unsupported(refused) from None
         except RefusedError as reason:
             raise self.target.refusal(reason) from None
+
+    def drop_unmarked_signatures(self) -> bool:
+        """Encode again, without the signatures that do not say whose they are. False if that changes nothing."""
+        if self.target.plan.preparation.passthrough or not self._keeps_unmarked:
+            return False
+        before, self._keeps_unmarked = self.bodies, False
+        self.encode(self._images)
+        return self.bodies != before
 
     def check_ending(self) -> None:
         """Refuse a last assistant message that the model would not continue. A stored history may well end in one."""
@@ -95,6 +115,9 @@ class Outgoing:
         bodies = [jsontext.loads(body) for body in self.offline_bodies()]
         return bodies if len(bodies) > 1 or self.target.plan.document["request"].get("per_message") else bodies[0]
 
+    def _written(self, body: Any) -> bytes:
+        return jsontext.dumps(_overridden(body, self._extra_body) if self._extra_body else body)
+
     def _fitted(self, drop_unsupported: bool) -> Settings:
         encoder, asked = self.target.plan.encoder, dict(self.config)
         while True:
@@ -121,7 +144,7 @@ class Outgoing:
         if fault := jsontext.find_fault(self.config, depth=-1):
             raise UnsupportedParameterError(plan.client_type, str(fault[0][0] if fault[0] else "config"), fault[1])
         try:
-            return jsontext.dumps(plan.encoder.bare_body(self.scope | {"messages": messages}))
+            return self._written(plan.encoder.bare_body(self.scope | {"messages": messages}))
         except TypeError as error:
             raise InvalidMessageError(plan.client_type, f"a field is not JSON: {error}") from None
 
@@ -129,3 +152,18 @@ class Outgoing:
 def _holds(fields: Any, value: float) -> bool:
     """Whether the value is among these body fields, at any depth."""
     return any(_holds(each, value) for each in fields.values()) if isinstance(fields, dict) else fields == value
+
+
+def _checked_extra_body(extra_body: Mapping[str, Any] | None, client_type: str) -> dict[str, Any]:
+    if extra_body and (fault := jsontext.find_fault(dict(extra_body))):
+        raise UnsupportedParameterError(
+            client_type, "extra_body", f"extra_body{jsontext.pointer(fault[0])}: {fault[1]}"
+        )
+    return jsontext.loads(jsontext.dumps(dict(extra_body))) if extra_body else {}
+
+
+def _overridden(body: Any, extra: Any) -> Any:
+    """Maps merge key by key, at every depth. Any other value replaces the body's, a list or a null too."""
+    if isinstance(body, dict) and isinstance(extra, dict):
+        return body | {key: _overridden(body.get(key), value) for key, value in extra.items()}
+    return extra

@@ -15,7 +15,9 @@ from mmsp.engine.request.address import Address
 from mmsp.engine.request.encoder import Encoder
 from mmsp.engine.request.endpoint import Endpoint
 from mmsp.engine.request.prepare import Preparation
+from mmsp.engine.request.signatures import Signing
 from mmsp.engine.response.decoder import Decoder
+from mmsp.engine.response.details import Details
 from mmsp.engine.response.failures import Failures
 from mmsp.engine.response.rules import Rules
 from mmsp.engine.serving.importer import Importer
@@ -70,6 +72,11 @@ class Plan:
         return Preparation(self.document.get("prepare") or {}, self.client_type)
 
     @cached_property
+    def signing(self) -> Signing:
+        """Whose signatures are made and taken."""
+        return Signing(self.document.get("signing") or {}, self.definitions)
+
+    @cached_property
     def encoder(self) -> Encoder:
         """What makes the body."""
         return Encoder(self.document, self.definitions, self.client_type)
@@ -83,6 +90,11 @@ class Plan:
     def rules(self) -> Rules:
         """What reads the response."""
         return Rules(self.document["stream"], self.definitions)
+
+    @cached_property
+    def details(self) -> Details:
+        """What reads the response's id, its model and its cache writes."""
+        return Details(self.document.get("response") or {}, self.definitions, self.rules)
 
     @cached_property
     def failures(self) -> Failures:
@@ -113,6 +125,6 @@ class Plan:
         """What reads a request back; None if the mapping has no `import`."""
         return Importer(self.document["import"], self.definitions) if self.document.get("import") else None
 
-    def decoder(self) -> Decoder:
-        """A new decoder, for one answer."""
-        return Decoder(self.rules, lambda: self.failures, self.client_type)
+    def decoder(self, mark: str | None = None) -> Decoder:
+        """A new decoder, for one answer. `mark` is the format that its signatures get."""
+        return Decoder(self.rules, lambda: self.failures, self.client_type, mark)

@@ -10,6 +10,7 @@ from mmsp.engine.loading.models import Known, facts_of
 from mmsp.engine.plan import Plan
 from mmsp.engine.request.address import HEADER_NAME, HEADER_VALUE, Address, UnsetVariableError
 from mmsp.engine.request.endpoint import Endpoint, variable
+from mmsp.engine.response.decoder import Decoder
 from mmsp.errors import ApiKeyRequiredError, RoutingError, UnsupportedParameterError, preview
 from mmsp.protocol.values import plain
 
@@ -81,6 +82,10 @@ class Target:
     def scope(self) -> Scope:
         """The roots that every template of a request has."""
         return {"model": self.model or None, "facts": self.facts, "base_url": self.base_url, "env": self.env}
+
+    def decoder(self) -> Decoder:
+        """A new decoder, for one answer."""
+        return self.plan.decoder(self.plan.signing.mark(self.facts))
 
     def sign_in(self) -> dict[str, Any]:
         """The mechanism that signs in, by name, with its parameters; empty if the key itself is sent."""

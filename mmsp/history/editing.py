@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from mmsp.errors import InvalidHistoryError, Problem
-from mmsp.protocol.forms import Item, as_current, as_json, with_items
+from mmsp.protocol.forms import Item, as_current, as_json, unsigned, with_items
 from mmsp.protocol.jsontext import pointer
 from mmsp.protocol.problems import message_faults
 from mmsp.protocol.turns import pair_calls, says_something
@@ -12,9 +12,6 @@ from mmsp.protocol.values import plain
 from mmsp.types import UniMessage
 
 NO_RESULT = "The tool call was interrupted and has no result."
-
-_REDACTED = "_REDACTED_THINKING"  # the protocol's text for thinking that is all in its signature
-_PROVIDERS_OWN = ("signature", "encrypted_content", "format", "reasoning_id", "reasoning_details")
 
 
 class Repaired(NamedTuple):
@@ -86,24 +83,15 @@ def _add_result(messages: list[Any], call_index: int, result: Item) -> None:
 
 
 def without_signatures(messages: Sequence[UniMessage], before: int | None = None) -> list[UniMessage]:
-    """Ready a history for another provider: a copy without the signatures and ciphertexts of `messages[:before]`.
+    """A copy of a history without the signatures and ciphertexts of `messages[:before]`.
 
-    Pass the index at which the provider changed, so that the new provider's own signatures stay.
+    `mmsp.stream` sorts signatures out by itself. This is for a history that goes to other software.
     """
     old = [with_items(plain(message), as_current) for message in messages[:before]]
-    unsigned = [with_items(message, _unsigned) for message in old]
+    stripped = [with_items(message, unsigned) for message in old]
     # No message may vanish, or the caller's index would move. One that was all signature is left for `repair`.
     kept = [
         new if new["content_items"] else new | {"content_items": [{"type": "thinking.done", "thinking": ""}]}
-        for new in unsigned
+        for new in stripped
     ]
     return [*kept, *map(plain, messages[len(kept) :])]
-
-
-def _unsigned(item: Item) -> Item | None:
-    if (fidelity := item.get("fidelity") or {}).keys().isdisjoint(_PROVIDERS_OWN):
-        return item
-    if item.get("thinking") in ("", _REDACTED) or item.get("text") == "":
-        return None
-    rest = {name: value for name, value in fidelity.items() if name not in _PROVIDERS_OWN}
-    return {name: value for name, value in item.items() if name != "fidelity"} | ({"fidelity": rest} if rest else {})

@@ -15,6 +15,9 @@ from mmsp.types import UniMessage
 Item = dict[str, Any]
 
 _INLINE = ("inline_data.done", "inline_thinking.done", "inline_data.delta", "inline_thinking.delta")
+_REDACTED = "_REDACTED_THINKING"  # the protocol's text for thinking that is all in its signature
+_SIGNATURES = frozenset(("signature", "encrypted_content", "reasoning_details"))
+_PROVIDERS_OWN = _SIGNATURES | {"format", "reasoning_id"}
 _warned_of_legacy = False
 
 
@@ -45,6 +48,21 @@ def with_bytes(item: Item) -> Item:
     if item["type"] in _INLINE and isinstance(item["data"], str):
         return {**item, "data": base64.b64decode(item["data"])}
     return item
+
+
+def is_signed(item: Item) -> bool:
+    """Whether the item carries something that only the provider that made it can check."""
+    return not _SIGNATURES.isdisjoint(item.get("fidelity") or ())
+
+
+def unsigned(item: Item) -> Item | None:
+    """The item without its signature; None if it was nothing else."""
+    if _PROVIDERS_OWN.isdisjoint(fidelity := item.get("fidelity") or {}):
+        return item
+    if item.get("thinking") in ("", _REDACTED) or item.get("text") == "":
+        return None
+    rest = {name: value for name, value in fidelity.items() if name not in _PROVIDERS_OWN}
+    return {name: value for name, value in item.items() if name != "fidelity"} | ({"fidelity": rest} if rest else {})
 
 
 def as_current(item: Item) -> Item | None:

@@ -176,6 +176,18 @@ class PrepareSection(TypedDict, total=False):
     ]
 
 
+class SigningSection(TypedDict, total=False):
+    """The `signing` section says whose signatures this provider makes, and whose it can check. A signature is an item's
+    `fidelity.signature` or `fidelity.encrypted_content`, and `fidelity.format` says whose it is. Root: `facts`."""
+
+    mark: Annotated[TemplateSource, "The `format` of each signature that arrives with none. Null leaves it unmarked."]
+    takes: Annotated[
+        TemplateSource,
+        "Whether a signature of another format than `mark` is sent. Further root: `format`. If this is left out, all "
+        "are. An unmarked signature is always sent.",
+    ]
+
+
 class ItemsSection(TypedDict, total=False):
     """A template for each kind of item, which gives a part or a list of parts. Null leaves the item out. Roots: the
     call roots, `item`, `message` and `seen`."""
@@ -326,6 +338,16 @@ class StreamSection(_With, total=False):
     ]
 
 
+class ResponseSection(TypedDict, total=False):
+    """The `response` section reads what `stream.response` tells the caller beside the message."""
+
+    id: Annotated[TemplateSource, "The provider's id for the answer. It has the roots of a rule."]
+    model: Annotated[TemplateSource, "The provider's name for the model that answered. It has the roots of a rule."]
+    cache_write_tokens: Annotated[
+        TemplateSource, "How many of the prompt tokens were written to the cache. Root: `usage`."
+    ]
+
+
 class ErrorKinds(TypedDict, total=False):
     """The conditions under `errors.kinds` give an error its class. They are tried in the order of this table. Roots:
     `status`, `error` and `text`."""
@@ -436,6 +458,8 @@ class _Sections(TypedDict, total=False):
     ]
     define: Annotated[dict[str, TemplateSource], "Named templates for `$use`. A later layer can replace one."]
     stream: Annotated[StreamSection, "How a response is read."]
+    response: Annotated[ResponseSection, "What is known of an answer beside its message."]
+    signing: Annotated[SigningSection, "Whose signatures the provider makes and takes."]
     errors: Annotated[ErrorsSection, "How an error is read and classified."]
     listing: Annotated[ListingSection, "How the provider's models are listed."]
 

@@ -1,7 +1,7 @@
 """Run the mechanisms that a mapping picks under `prepare`. They work on copies; the caller's messages never change."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from mmsp.engine.language.patterns import pattern_at
@@ -53,7 +53,14 @@ class Preparation:
             settings.config, changes = with_schemas_fitted(config, fits)
             settings.changes |= changes
 
-    def apply(self, messages: list[Message], pairing: Pairing, images: dict[str, str], tools: list[Any]) -> Prepared:
+    def apply(
+        self,
+        messages: list[Message],
+        pairing: Pairing,
+        images: dict[str, str],
+        tools: list[Any],
+        sort_signatures: Callable[[list[Message]], list[Message]],
+    ) -> Prepared:
         """Run the mechanisms. `images` has the data URI of each downloaded URL, and `tools` are those on offer."""
         section = self._section
         if section.get("only_last"):
@@ -62,7 +69,7 @@ class Preparation:
             messages = [with_items(message, lambda item: _with_images(item, images)) for message in messages]
         found = list(self._mends(messages, pairing, tools))
         changes = [Problem(jsontext.pointer(mend.path), mend.reason) for mend in found if mend.reason]
-        messages = mends.applied(messages, found)
+        messages = sort_signatures(mends.applied(messages, found))
         if rules := section.get("signatures"):
             messages = [with_signatures_moved(m, rules) if m["role"] == "assistant" else m for m in messages]
         blanked = {mend.index for mend in found if mend.field == "text"}

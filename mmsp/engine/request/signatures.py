@@ -1,8 +1,47 @@
-"""Move signatures from thinking to the items on which a provider expects them."""
+"""Send a provider only the signatures that it can check, on the items where it expects them."""
 
 from typing import Any
 
+from mmsp.engine.language.expressions import truthy
+from mmsp.engine.language.functions import as_text
+from mmsp.engine.language.lint import SCALAR
+from mmsp.engine.language.templates import Compiler, Definitions
+from mmsp.engine.loading.models import Known
+from mmsp.engine.loading.variants import FACTS_SHAPE
+from mmsp.protocol.forms import Item, is_signed, unsigned, with_items
 from mmsp.protocol.inputs import Message
+
+
+class Signing:
+    """A mapping's `signing` section, compiled."""
+
+    def __init__(self, section: dict[str, Any], definitions: Definitions) -> None:
+        compiler = Compiler(definitions, {"facts": FACTS_SHAPE})
+        self._mark = compiler.template(section.get("mark"))
+        takes = section.get("takes")
+        self._takes = compiler.with_roots(format=SCALAR).template(True if takes is None else takes)
+
+    def mark(self, facts: Known) -> str | None:
+        """The `format` of this model's own signatures; None if they stay unmarked."""
+        return as_text(mark) if (mark := self._mark({"facts": facts})) else None
+
+    def sorted_out(self, messages: list[Message], facts: Known, keeps_unmarked: bool) -> list[Message]:
+        """The messages without the signatures that this model cannot check."""
+        formats = {item["fidelity"].get("format") for item in signed_items(messages)}
+        foreign = {each for each in formats if not (self._checks(each, facts) if each else keeps_unmarked)}
+
+        def kept(item: Item) -> Item | None:
+            return unsigned(item) if is_signed(item) and item["fidelity"].get("format") in foreign else item
+
+        return [with_items(message, kept) for message in messages] if foreign else messages
+
+    def _checks(self, signer: str, facts: Known) -> bool:
+        return signer == self.mark(facts) or truthy(self._takes({"facts": facts, "format": signer}))
+
+
+def signed_items(messages: list[Message]) -> list[Item]:
+    """The items that carry a signature or a ciphertext."""
+    return [item for message in messages for item in message["content_items"] if "fidelity" in item and is_signed(item)]
 
 
 def with_signatures_moved(message: Message, rules: dict[str, Any]) -> Message:

@@ -14,13 +14,15 @@ from mmsp.engine.response.framing import FrameTooLargeError, FramingError
 from mmsp.engine.response.rules import Rule, Rules
 from mmsp.engine.response.think_tags import ThinkTags
 from mmsp.protocol import jsontext, limits
-from mmsp.protocol.arriving import GROWING
+from mmsp.protocol.arriving import GROWING, OPAQUE
 from mmsp.protocol.assembler import Assembler
 from mmsp.protocol.turns import THINKING
 from mmsp.types import FinishReason, UniEvent, UniMessage, UsageMetadata
 
 RuleResults = tuple[tuple[str, Any], ...]
 """Each rule that took a frame, with the fragments that it gave."""
+
+_FIRST_EVENTS = 5
 
 
 class Reading(NamedTuple):
@@ -35,7 +37,9 @@ class Reading(NamedTuple):
 class Decoder:
     """Reads one answer: `feed` it the body, call `end_body`, then `finish`. An answer may span several bodies."""
 
-    def __init__(self, rules: Rules, failures: Callable[[], Failures], client_type: str) -> None:
+    def __init__(self, rules: Rules, failures: Callable[[], Failures], client_type: str, mark: str | None) -> None:
+        self.first_events: list[Scope] = []
+        """The roots of the rules for the first few events, which name the answer and its model."""
         self.ended = False
         """Whether the wire's proper end has come."""
         self.body_is_over = False
@@ -44,6 +48,7 @@ class Decoder:
         self.observer: Callable[[Reading], None] | None = None
         self.redact: Callable[[str], str] = str
         self._rules, self._failures, self._client_type = rules, failures, client_type
+        self._mark = {"format": mark} if mark else {}
         self._assembler = Assembler(client_type)
         self._think_tags = ThinkTags(self._assembler, rules.think_tag) if rules.think_tag else None
         self._content = self._think_tags or self._assembler
@@ -57,8 +62,8 @@ class Decoder:
         self._skipped: set[Hashable] = set()
         self._fidelity_pieces: dict[Hashable, dict[str, list[str]]] = {}
         self._paragraphs: dict[Hashable, Any] = {}
-        self._reported_usage: dict[str, Any] = {}
-        self._reported_finish: str | None = None
+        self.reported_usage: dict[str, Any] = {}
+        self.reported_finish: str | None = None
         self._frames = self._unmatched = 0
         self.ended = self.body_is_over = False
 
@@ -171,6 +176,8 @@ class Decoder:
         except RecursionError:
             raise self._too_deep() from None
         self._frames += 1
+        if self._frames <= _FIRST_EVENTS:
+            self.first_events.append(scope)
         name: Text | None = None
         chosen: Sequence[Rule] = rules.in_order
         word: str | None = None
@@ -192,7 +199,7 @@ class Decoder:
                     if len(fragment) == 1 and "text" in fragment and not self._skipped:
                         self._content.add("text", rules.key and rules.key(scope), fragment["text"], None)
                     elif len(fragment) == 1 and "usage" in fragment:
-                        _merge_usage(self._reported_usage, fragment["usage"] or {})
+                        _merge_usage(self.reported_usage, fragment["usage"] or {})
                     else:
                         self._take(fragment, scope)
             if reported := rules.error(scope):
@@ -223,11 +230,11 @@ class Decoder:
         if key not in self._skipped:
             self._take_content(fragment, key)
         if usage := fragment.get("usage"):
-            _merge_usage(self._reported_usage, usage)
+            _merge_usage(self.reported_usage, usage)
         if usage := fragment.get("add_usage"):
-            _merge_usage(self._reported_usage, usage, adds=True)
+            _merge_usage(self.reported_usage, usage, adds=True)
         if (finish := fragment.get("finish")) not in (None, "", False):
-            self._reported_finish = as_text(finish)
+            self.reported_finish = as_text(finish)
         if fragment.get("end"):
             self.ended = True
         if reported := fragment.get("error"):
@@ -235,7 +242,7 @@ class Decoder:
 
     def _take_content(self, fragment: dict[str, Any], key: Hashable) -> None:
         if fidelity := fragment.get("fidelity"):
-            fidelity = {name: value for name, value in fidelity.items() if value not in (None, "")}
+            fidelity = self._marked({name: value for name, value in fidelity.items() if value not in (None, "")})
         if "piece" in fragment and (open_kind := self._assembler.kind_of(key)):
             piece = fragment["piece"]
             fragment = {open_kind: {"arguments": piece} if open_kind == "tool_call" else piece} | fragment
@@ -257,17 +264,20 @@ class Decoder:
         if fragment.get("close"):
             self._close(key)
 
+    def _marked(self, fidelity: dict[str, Any]) -> dict[str, Any]:
+        return fidelity if "format" in fidelity or OPAQUE.isdisjoint(fidelity) else fidelity | self._mark
+
     def _gap(self, kind: str, key: Hashable, paragraph: Any) -> str:
         earlier, self._paragraphs[key] = self._paragraphs.get(key, paragraph), paragraph
         return "\n\n" if earlier != paragraph and self._assembler.kind_of(key) == kind else ""
 
     def _close(self, key: Hashable) -> None:
         if fidelity := self._fidelity_pieces.pop(key, None):
-            self._assembler.sign(key, {name: "".join(pieces) for name, pieces in fidelity.items()})
+            self._assembler.sign(key, self._marked({name: "".join(pieces) for name, pieces in fidelity.items()}))
         self._assembler.close(key)
 
     def _usage(self) -> UsageMetadata:
-        usage, scope = dict(self._earlier_usage), {"usage": self._reported_usage}
+        usage, scope = dict(self._earlier_usage), {"usage": self.reported_usage}
         for name, counter in self._rules.counters.items():
             count = counter(scope)
             if type(count) is int or (type(count) is float and math.isfinite(count)):
@@ -275,7 +285,7 @@ class Decoder:
         return cast(UsageMetadata, usage)
 
     def _finish_reason(self) -> FinishReason | None:
-        reported = self._reported_finish
+        reported = self.reported_finish
         return cast(FinishReason | None, reported and self._rules.finish.get(reported, "unknown"))
 
     def _raise_if_error(self, text: bytes) -> None:
@@ -291,7 +301,7 @@ class Decoder:
         return errors.preview(self.redact(" ".join(data.decode(errors="replace").split())))
 
     def _not_this_wire(self, data: bytes) -> errors.MMSPError:
-        advice = " (if this ends every stream, name it in `stream.end_marker`)" if self._reported_finish else ""
+        advice = " (if this ends every stream, name it in `stream.end_marker`)" if self.reported_finish else ""
         return errors.ProviderStreamError(
             self._client_type, None, f"the response is not in this wire's format: {self._shown(data)}{advice}"
         )

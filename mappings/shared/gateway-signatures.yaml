@@ -1,0 +1,22 @@
+# For a wire that gateways speak. A gateway marks each signature with its vendor's format, and `-native` is the mark of
+# one that came straight from a provider.
+language: 2
+
+signing:
+  mark: {$when: facts.family != 'gpt', $then: "$concat(facts.family, '-native')"}  # OpenAI would refuse a mark
+  takes:
+    $let:
+      signer:
+        $match: format
+        anthropic-claude-v1: claude
+        google-gemini-v1: gemini
+        openai-responses-v1: gpt
+        azure-openai-responses-v1: gpt
+        xai-responses-v1: grok
+        $else: $capture(format, '^(.*)-native$')
+    $if: facts.family
+    $then: $!signer || signer == facts.family
+    $else: $!ends_with(format, '-native')  # the gateway may pick any model for an id that names none
+
+define:
+  gateways_format: {$when: "!matches(item.fidelity.format, '-native$')", $then: $item.fidelity.format}

@@ -1,0 +1,25 @@
+"""A mapping's `response` section: what an answer says of itself, beside its message."""
+
+from typing import Any
+
+from mmsp.engine.language.builders import Scope
+from mmsp.engine.language.templates import Compiler, Definitions
+from mmsp.engine.response.rules import Rules
+
+
+class Details:
+    """Reads them after the fact, from what a decoder has kept, so that an answer that nobody asks about pays nothing."""
+
+    def __init__(self, section: dict[str, Any], definitions: Definitions, rules: Rules) -> None:
+        compiler = Compiler(definitions, dict.fromkeys(("event", "frame", *dict(rules.roots))))
+        self._names = {key: compiler.template(section.get(key)) for key in ("id", "model")}
+        self._cache_writes = Compiler(definitions, {"usage": None}).template(section.get("cache_write_tokens"))
+
+    def read(self, first_events: list[Scope], usage: dict[str, Any]) -> dict[str, Any]:
+        """`id`, `model` and `cache_write_tokens`, each None if the provider did not give it."""
+        names = {
+            key: next((value for scope in first_events if (value := template(scope)) and type(value) is str), None)
+            for key, template in self._names.items()
+        }
+        written = self._cache_writes({"usage": usage})
+        return names | {"cache_write_tokens": max(0, written) if type(written) is int else None}
