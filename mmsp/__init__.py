@@ -2,7 +2,10 @@
 
 from mmsp import history
 from mmsp.abort_signal import AbortSignal
+from mmsp.calling.counting import acount_tokens, count_tokens
+from mmsp.calling.instrumenting import instrument, uninstrument
 from mmsp.client import AutoLLMClient
+from mmsp.embedding import aembed, embed
 from mmsp.engine.mapping import Mapping, load_mapping
 from mmsp.errors import (
     AbortedError,
@@ -34,6 +37,7 @@ from mmsp.errors import (
     UnsupportedParameterError,
     UpstreamError,
 )
+from mmsp.exchange import Request, Response
 from mmsp.info import ModelInfo, model_info
 from mmsp.protocol.forms import normalize_legacy_messages
 from mmsp.streaming import Stream, list_models, stream
@@ -66,7 +70,9 @@ __all__ = [
     "PromptCaching",
     "ProviderStreamError",
     "RateLimitError",
+    "Request",
     "RequestTimeoutError",
+    "Response",
     "RoutingError",
     "SignatureRefusedError",
     "Stream",
@@ -78,12 +84,18 @@ __all__ = [
     "UnsupportedOperationError",
     "UnsupportedParameterError",
     "UpstreamError",
+    "acount_tokens",
+    "aembed",
     "arun_tools",
+    "count_tokens",
+    "embed",
     "history",
+    "instrument",
     "list_models",
     "load_mapping",
     "model_info",
     "normalize_legacy_messages",
     "run_tools",
     "stream",
+    "uninstrument",
 ]

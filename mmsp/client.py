@@ -7,12 +7,15 @@ from collections.abc import AsyncGenerator, Iterable, Sequence
 from typing import Any, cast
 
 from mmsp.abort_signal import AbortSignal
+from mmsp.calling import fakes
+from mmsp.calling.answer import Reader
+from mmsp.calling.start import Asker
 from mmsp.engine.loading import catalog
 from mmsp.engine.mapping import ClientType
 from mmsp.engine.routing import routed_by_id
 from mmsp.errors import AbortedError, ConcurrentCallError
 from mmsp.protocol.forms import normalize_legacy_messages
-from mmsp.transport.call import Call
+from mmsp.protocol.values import plain
 from mmsp.transport.connection import ApiKey, Connection, Options
 from mmsp.transport.drivers import AsyncDriver, Driver
 from mmsp.transport.events import Events
@@ -39,12 +42,17 @@ class AutoLLMClient:
             "client_type": client_type,
             "default_headers": default_headers,
         }
-        self._connection = Connection(model, cast(Options, given | options))
+        fallbacks = options.pop("fallbacks", None)
+        self._asker = Asker(model, cast(Options, given | options), fallbacks)
         self._connection.key_is_fresh = False  # the first call may be hours away
-        self._lists_own_family = routed_by_id(model, client_type)
+        self._lists_own_family = routed_by_id(plain(model), plain(client_type))
         self._history: list[UniMessage] = []
         self._lock = threading.Lock()
         self._turn: Driver | None = None  # of the stateful call that is running
+
+    @property
+    def _connection(self) -> Connection:
+        return self._asker.connection(fakes.current())
 
     def streaming_response(
         self, messages: Sequence[UniMessage], config: UniConfig | None = None, signal: AbortSignal | None = None
@@ -108,11 +116,11 @@ class AutoLLMClient:
             driver.check()
             if stateful:
                 self._begin_turn(driver)
-            call = Call(self._connection, [*self._history, *messages] if stateful else messages, config, signal)
+            reader = Reader(self._asker.ask([*self._history, *messages] if stateful else messages, config), signal)
             asked = copy.deepcopy(normalize_legacy_messages(messages)) if stateful else []
-            async for event in call.events(driver):
-                if stateful and call.message:
-                    self._history += [*asked, copy.deepcopy(call.message)]
+            async for event in reader.events(driver):
+                if stateful and reader.message:
+                    self._history += [*asked, copy.deepcopy(reader.message)]
                     self._end_turn(driver)
                 yield event
         except AbortedError as error:

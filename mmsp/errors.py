@@ -14,11 +14,14 @@ MMSPError
     │   └── ConnectionFailedError, RequestTimeoutError
     ├── ProviderStreamError, IncompleteStreamError, EmptyResponseError, LimitExceededError
     └── ToolCallArgumentParseError, OutputSchemaError
+
+A rate limit, an overload or a refused signature inside a 200 is of its own class and a `ProviderStreamError` too.
 """
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from mmsp.exchange import Request, Response
 from mmsp.types import FinishReason, UniMessage, UsageMetadata
 
 
@@ -45,6 +48,12 @@ class MMSPError(ValueError):
     """Whether the same call may succeed later."""
     partial: UniMessage | None = None
     """The items and usage that arrived before a stream failed. Its finish reason is always None."""
+    request: Request | None = None
+    """What was sent, if the call got that far."""
+    response: Response | None = None
+    """What is known of the answer, if a request was sent."""
+    failures: tuple["MMSPError", ...] = ()
+    """The errors of the models that `fallbacks` tried before this one, in order."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Constructors take fields, but `args` holds the sentence made from them, so unpickling must skip `__init__`.
@@ -218,7 +227,7 @@ class OverloadedError(UpstreamError):
 class SignatureRefusedError(UpstreamError):
     """The provider did not accept a signature or ciphertext, most often because another provider made it."""
 
-    _advice = "\nIf the history comes from another provider, pass it through mmsp.history.without_signatures()."
+    _advice = "\nIf the history was edited, or comes from another account, try mmsp.history.without_signatures()."
 
 
 class ConnectionFailedError(UpstreamError):
@@ -239,8 +248,33 @@ class ProviderStreamError(_ClientError, RuntimeError):
     request_id: str | None = None
 
     def __init__(self, client: str, code: str | int | None, message: str) -> None:
-        super().__init__(client, message if code is None else f"{message} ({code})")
+        _ClientError.__init__(self, client, message if code is None else f"{message} ({code})")
         self.code, self.message = code, message
+
+
+class _InStream(ProviderStreamError, UpstreamError):
+    """A refusal that came inside a 200. It is caught as a `ProviderStreamError`, and by the class of its kind."""
+
+    def __init__(self, client: str, code: str | int | None, message: str) -> None:
+        super().__init__(client, code, message + self._advice)
+        self.status, self.error_type, self.error, self.retry_after = 200, str(code or "StreamError"), None, None
+
+
+class _RateLimitInStream(_InStream, RateLimitError):
+    """A rate limit inside a 200."""
+
+
+class _OverloadInStream(_InStream, OverloadedError):
+    """An overload inside a 200."""
+
+
+class _SignatureRefusedInStream(_InStream, SignatureRefusedError):
+    """A refused signature inside a 200."""
+
+
+def public_name(error: BaseException) -> str:
+    """The name of the error's class, or of the first public class above it."""
+    return next(each.__name__ for each in type(error).__mro__ if not each.__name__.startswith("_"))
 
 
 class IncompleteStreamError(_ClientError):

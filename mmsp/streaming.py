@@ -1,11 +1,16 @@
 """`stream`, and the `Stream` that it returns."""
 
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any, cast
 
 from mmsp.abort_signal import AbortSignal
+from mmsp.calling.answer import Answer, Reader
+from mmsp.calling.fallbacks import Fallback
+from mmsp.calling.prices import cost
+from mmsp.calling.start import Asker
 from mmsp.engine.mapping import ClientType
-from mmsp.errors import AbortedError
+from mmsp.errors import AbortedError, OutputSchemaError
+from mmsp.exchange import Request, Response
 from mmsp.protocol.output import answer_text, parse_output
 from mmsp.transport.call import Call
 from mmsp.transport.connection import DEFAULT_TIMEOUT, ApiKey, Connection, Options, Timeout
@@ -31,6 +36,8 @@ def stream(
     allow_private_images: bool = False,
     like: str | None = None,
     drop_unsupported: bool = False,
+    extra_body: Mapping[str, Any] | None = None,
+    fallbacks: Sequence[Fallback] | None = None,
 ) -> "Stream":
     """Ask a model. The call is checked and encoded now, and sent when the stream is first read.
 
@@ -56,6 +63,9 @@ def stream(
             is then fitted to that model.
         drop_unsupported: Whether to leave out a tuning setting that the model would refuse (`temperature`, `top_p`,
             `prompt_caching` or `fast_mode`), in place of raising `UnsupportedParameterError`.
+        extra_body: Fields to merge into the request's body, last and at every depth. They are sent as they are.
+        fallbacks: The models to try next, in order, if this one stays overloaded, limited or unreachable. Each is a
+            model string, or a dict with `model` and that model's own keyword arguments.
     """
     options: Options = {
         "client_type": client_type,
@@ -68,8 +78,9 @@ def stream(
         "allow_private_images": allow_private_images,
         "like": like,
         "drop_unsupported": drop_unsupported,
+        "extra_body": extra_body,
     }
-    return Stream(Call(Connection(model, options), messages, config, signal))
+    return Stream(Asker(model, options, fallbacks).ask(messages, config), signal)
 
 
 def list_models(client_type: ClientType, **options: Any) -> list[str]:
@@ -84,9 +95,13 @@ class Stream(Events):
     Leaving the loop early frees the connection, as `close` does.
     """
 
-    def __init__(self, call: Call) -> None:
-        super().__init__(call.events)
-        self._call = call
+    def __init__(self, answer: Answer, signal: AbortSignal | None = None) -> None:
+        self._reader = Reader(answer, signal)
+        super().__init__(self._reader.events)
+
+    @property
+    def _call(self) -> Call:
+        return self._reader.answer.call
 
     def __repr__(self) -> str:
         return f"<Stream from {self._call.connection.client}>"
@@ -94,7 +109,7 @@ class Stream(Events):
     @property
     def message(self) -> UniMessage | None:
         """The assistant's message, ready to append to the history; None until the stream has stopped."""
-        return self._call.message
+        return self._reader.message
 
     @property
     def text(self) -> str:
@@ -105,20 +120,44 @@ class Stream(Events):
     def output(self) -> Any:
         """The text of the stopped stream, parsed and checked against `output_schema`."""
         schema = self._call.outgoing.output_type or self._call.outgoing.config.get("output_schema")
-        return parse_output(self._stopped(), schema, self._call.connection.client)
+        try:
+            return parse_output(self._stopped(), schema, self._call.connection.client)
+        except OutputSchemaError as error:
+            error.request, error.response = self.request, self.response
+            raise
+
+    @property
+    def request(self) -> Request:
+        """The HTTP request, with its secrets hidden. It can be read before anything is sent."""
+        return self._call.request()
+
+    @property
+    def response(self) -> Response | None:
+        """What is known of the answer beside its message; None until a request has been sent."""
+        return self._call.response()
+
+    @property
+    def cost(self) -> float | None:
+        """What the stopped stream cost, in US dollars; None for a model with no price. Needs the `prices` extra."""
+        return cost(self._call, self.message)
 
     def text_deltas(self) -> "TextDeltas":
         """The text alone, piece by piece, for `for` or `async for`."""
         return TextDeltas(self)
 
     def collect(self) -> UniMessage:
-        """Read to the end, and return the assistant's message."""
+        """Read to the end, and return the assistant's message.
+
+        If nothing has been read before, an answer that fails half-way is retried too, since you have seen none of it.
+        """
+        self._reader.whole = not self._driver
         for _ in self:
             pass
         return self._stopped()
 
     async def acollect(self) -> UniMessage:
         """As `collect`, for async code."""
+        self._reader.whole = not self._driver
         async for _ in self:
             pass
         return self._stopped()

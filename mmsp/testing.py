@@ -1,8 +1,8 @@
-"""Record an exchange with a provider, and replay it offline. A recording is two files:
+"""Test with no provider: `fake` its answers, or `record` an exchange and `replay` it. A recording is two files:
 
 NAME.stream   the response body, byte for byte
 NAME.json     client_type, model, messages, config   the call
-              like, drop_unsupported                 its keyword arguments of these names, if it had them
+              like, drop_unsupported, extra_body     its keyword arguments of these names, if it had them
               request                                the body that was sent; no header, and so no credential
               env                                    the variables that the body read, with stand-ins for their values
               status                                 200 if left out
@@ -14,25 +14,34 @@ import errno
 import os
 import random
 import re
-from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import httpx
 
+from mmsp.calling.fakes import Asked, fake
 from mmsp.engine.loading import catalog
 from mmsp.engine.mapping import ClientType, load_mapping
 from mmsp.engine.outgoing import Outgoing
 from mmsp.engine.response.decoder import Reading
 from mmsp.engine.routing import route
 from mmsp.engine.target import Target
-from mmsp.errors import InvalidHistoryError, MappingError, MMSPError, Problem, UnsupportedOperationError, preview
+from mmsp.errors import (
+    InvalidHistoryError,
+    MappingError,
+    MMSPError,
+    Problem,
+    UnsupportedOperationError,
+    preview,
+    public_name,
+)
 from mmsp.history.files import read_documents, serialize
 from mmsp.history.writing import replacing
 from mmsp.protocol import jsontext
 from mmsp.protocol.arriving import OPAQUE
-from mmsp.protocol.forms import as_json, with_items
+from mmsp.protocol.forms import Item, as_json, with_items
 from mmsp.protocol.grammar import breaches
 from mmsp.protocol.values import plain
 from mmsp.streaming import Stream
@@ -42,11 +51,11 @@ from mmsp.transport.drivers import Driver
 from mmsp.transport.recorded_body import redacted
 from mmsp.types import UniConfig, UniEvent, UniMessage
 
-__all__ = ["record", "replay", "verify"]
+__all__ = ["Asked", "fake", "record", "replay", "verify"]
 
 FilePath = str | os.PathLike[str]
 
-_FITTING = ("like", "drop_unsupported")  # the keyword arguments that change the body
+_FITTING = ("like", "drop_unsupported", "extra_body")  # the keyword arguments that change the body
 
 
 def record(
@@ -59,7 +68,7 @@ def record(
     mapping, model = route(plain(model), options.get("client_type"), options.get("base_url"), options.get("like"))
     with httpx.Client(event_hooks={"response": [httpx.Response.read, responses.append]}) as client:
         connection = Connection(model, options | {"client_type": mapping, "http_client": client, "max_retries": 0})  # type: ignore[arg-type]
-        call = Call(connection, messages, config, None)
+        call = Call(connection, messages, config)
         target, private = connection.target, _private_variables(connection.target)
         env: dict[str, str | None] = {
             name: f"${name}" if name in private else value
@@ -67,7 +76,7 @@ def record(
             if value and target.plan.encoder.reads.includes("env", name)
         }
         sent, *others = Outgoing(
-            replace(target, env=env), messages, config, connection.drop_unsupported
+            replace(target, env=env), messages, config, connection.drop_unsupported, connection.extra_body
         ).offline_bodies()
         if others:
             raise UnsupportedOperationError(mapping.name, "record", "a recording holds one request; send one message")
@@ -97,7 +106,11 @@ def record(
     if secrets.redact(outcome) != outcome:
         reason = "the answer repeats a key in a form that cannot be struck out, so nothing is saved"
         raise UnsupportedOperationError(mapping.name, "record", reason)
-    recording |= {name: keys.redact(recording[name]) for name in ("messages", "config", "request")}
+    recording |= {
+        name: keys.redact(recording[name])
+        for name in ("messages", "config", "request", "extra_body")
+        if name in recording
+    }
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as description, replacing(path.with_suffix(".stream")) as stream:
         description.write(serialize(recording | outcome, as_line=False))
@@ -120,10 +133,10 @@ def verify(path: FilePath, client_type: ClientType | None = None) -> list[str]:
     failures = list(breaches(events, has_stopped="message" in outcome))
     if "request" in recording:
         failures += _difference("the request", recording["request"], _timeless(call.outgoing.bodies[0]))
-    expected = {key: recording[key] for key in ("message", "error") if key in recording}
+    expected: dict[str, Any] = {key: recording[key] for key in ("message", "error") if key in recording}
     if "error" in outcome and outcome != expected:
         return [*failures, f"it raised {outcome['error']}: {call.error}"]
-    failures += _difference("the answer", expected or outcome, outcome)
+    failures += _difference("the answer", expected or outcome, _marked_like(expected, outcome))
     failures += [
         f"the events differ when the body comes {how}"
         for how, chunks in _cuttings(body)
@@ -132,6 +145,18 @@ def verify(path: FilePath, client_type: ClientType | None = None) -> list[str]:
     if "message" in outcome:
         failures += [*_lost_on_the_way_back(call), *_cut_that_looks_whole(call, outcome["message"])]
     return failures
+
+
+def _marked_like(recorded: dict[str, Any], outcome: dict[str, Any]) -> dict[str, Any]:
+    """A recording from before signatures were marked still holds, so a mark that it lacks is no difference."""
+    if "message" not in outcome or b'"format"' in jsontext.dumps(recorded):
+        return outcome
+
+    def unmarked(item: Item) -> Item:
+        fidelity = {name: value for name, value in item.get("fidelity", {}).items() if name != "format"}
+        return item | {"fidelity": fidelity} if fidelity else item
+
+    return {"message": with_items(outcome["message"], unmarked)} if recorded else outcome
 
 
 def _refuse_to_replace_other_data(path: Path) -> None:
@@ -157,20 +182,26 @@ class _Replay(Call):
         options |= {name: recording[name] for name in _FITTING if name in recording}
         connection = Connection(recording["model"], options)
         connection.target = replace(connection.target, env=recording.get("env", {}))
-        super().__init__(connection, recording.get("messages", "Hello"), recording.get("config"), None)
+        super().__init__(connection, recording.get("messages", "Hello"), recording.get("config"))
         self.recording, self.body = recording, body
         self.error: MMSPError | None = None
 
-    async def events(self, driver: Driver) -> AsyncGenerator[UniEvent, None]:
-        for event in () if self.message else self.decode([self.body]):
-            driver.check()
-            yield event
+    async def _begin(self, driver: Driver, whole: bool) -> list[UniEvent]:
+        self._sent.count = self._bodies_sent = 1
+        self._refuse_as_recorded()
+        self._chunks = iter([self.body])
+        return await self._next_events(driver, whole)
+
+    async def _next_chunk(self, driver: Driver) -> bytes | None:
+        return next(self._chunks, None)
+
+    def _refuse_as_recorded(self) -> None:
+        if not 200 <= (status := self.recording.get("status", 200)) < 300:
+            raise self.connection.target.plan.failures.refusal(status, {}, self.body)
 
     def decode(self, chunks: Iterable[bytes]) -> Iterator[UniEvent]:
-        plan = self.connection.target.plan
-        if not 200 <= (status := self.recording.get("status", 200)) < 300:
-            raise plan.failures.refusal(status, {}, self.body)
-        decoder = plan.decoder()
+        self._refuse_as_recorded()
+        decoder = self.connection.target.decoder()
         for chunk in chunks:
             yield from decoder.feed(chunk)
         yield from decoder.end_body()
@@ -218,7 +249,7 @@ def _outcome(call: _Replay, chunks: Iterable[bytes]) -> tuple[list[Any], dict[st
         raise
     except MMSPError as error:
         call.error = error
-        return events, {"error": type(error).__name__}
+        return events, {"error": public_name(error)}
     return events, {"message": steady(_without_time(call.message))}
 
 
@@ -282,9 +313,7 @@ def _lost_on_the_way_back(call: _Replay) -> Iterator[str]:
     if opaque or results:
         turn = [call.message, {"role": "user", "content_items": results or [{"type": "text.done", "text": "Go on."}]}]
         try:
-            sent = Call(call.connection, [*call.outgoing.messages, *turn], call.outgoing.config, None).outgoing.bodies[
-                0
-            ]
+            sent = Call(call.connection, [*call.outgoing.messages, *turn], call.outgoing.config).outgoing.bodies[0]
         except MMSPError as error:
             yield f"the answer cannot be sent back: {error}"
         else:

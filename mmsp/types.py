@@ -285,9 +285,32 @@ class UniEvent(TypedDict):
     created_at: Annotated[int, "Unix milliseconds."]
 
 
+class TracedCall(TypedDict):
+    """What a trace keeps of one call. A null was not known."""
+
+    message_index: Annotated[int, "The place of the call's answer in `history`; for a failed call, just past its end."]
+    client_type: str
+    model: str
+    request_id: str | None
+    usage_metadata: UsageMetadata | None
+    cost: Annotated[float | None, "US dollars."]
+    first_event_seconds: float | None
+    total_seconds: float | None
+
+
+class TracedError(TypedDict):
+    """Why a call failed."""
+
+    type: Annotated[str, "The name of the error's class."]
+    message: str
+    partial: NotRequired[Annotated[list[ContentItem], "The items that had arrived."]]
+
+
 class Trace(TypedDict):
     """A conversation with the settings of its last call."""
 
     history: list[UniMessage]
     config: NotRequired[Annotated[dict[str, Any], "The config, and the model's id under `model`."]]
     timestamp: NotRequired[Annotated[str, "ISO 8601."]]
+    calls: NotRequired[Annotated[list[TracedCall], "The calls that were traced, in order."]]
+    error: NotRequired[Annotated[TracedError, "Only in the trace of a failed call."]]

@@ -10,14 +10,18 @@ from tests.support.pages import ROOT
 
 LAYERS = [
     "types",
+    "exchange",
     "errors",
+    "extras",
     "abort_signal",
     "protocol",
     "engine",
     "history",
     "info",
     "transport",
+    "calling",
     "streaming",
+    "embedding",
     "client",
     "tools",
     "testing",
@@ -54,6 +58,5 @@ def test_every_error_is_exported_and_every_export_exists():
 def test_the_library_imports_neither_the_command_line_nor_an_extra():
     program = "import sys, mmsp; mmsp.stream('llamacpp:m', 'Hi'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
-    assert "httpx" in loaded and not {"mmsp.cli", "aiohttp", "botocore", "google.auth", "jsonschema", "pydantic"} & set(
-        loaded
-    )
+    extras = {"aiohttp", "botocore", "google.auth", "genai_prices", "opentelemetry", "pydantic", "starlette"}
+    assert "httpx" in loaded and not {"mmsp.cli", "jsonschema", *extras} & set(loaded)

@@ -8,6 +8,7 @@ endpoint:
   base_url_env: AZURE_FOUNDRY_BASE_URL
   api_key_env: AZURE_AI_API_KEY
   env: [AZURE_AI_API_BASE]
+  otel_name: azure.ai.inference
 
 request:
   base_url:

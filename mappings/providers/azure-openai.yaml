@@ -8,6 +8,7 @@ endpoint:
   base_url_env: AZURE_OPENAI_BASE_URL
   api_key_env: AZURE_OPENAI_API_KEY
   env: [AZURE_OPENAI_ENDPOINT]
+  otel_name: azure.ai.openai
 
 request:
   base_url:  # whichever of a resource's URLs the portal shows, Responses is under /openai/v1

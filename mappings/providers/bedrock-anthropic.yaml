@@ -10,6 +10,7 @@ endpoint:
   key_optional: true  # without one, the usual credential chain signs
   env: [AWS_REGION, AWS_DEFAULT_REGION]
   trusted: bedrock://[a-z0-9-]+/?
+  otel_name: aws.bedrock
 
 request:
   base_url:
@@ -48,5 +49,7 @@ define:
 
 stream:
   with: {event: $from_json(from_base64(event.bytes)) || event}
+
+counting: {path: null}  # `bedrock:` counts for the same models
 
 listing: {path: null}

@@ -8,6 +8,7 @@ endpoint:
   api_key_env: AWS_BEARER_TOKEN_BEDROCK
   env: [AWS_REGION, AWS_DEFAULT_REGION]
   trusted: https://bedrock-mantle\.[a-z0-9-]+\.api\.aws(/openai)?/v1/?
+  otel_name: aws.bedrock
 
 models: {levels: [none, low, medium, high]}
 

@@ -7,6 +7,7 @@ endpoint:
   base_url: https://api.deepseek.com
   base_url_env: DEEPSEEK_CHAT_BASE_URL
   api_key_env: DEEPSEEK_API_KEY
+  otel_name: deepseek
 
 models: {assume: {levels: [none, low, high, max]}}
 

@@ -6,6 +6,7 @@ endpoint:
   base_url: https://api.deepseek.com/anthropic
   base_url_env: DEEPSEEK_MESSAGES_BASE_URL
   api_key_env: DEEPSEEK_API_KEY
+  otel_name: deepseek
 
 models: {assume: {levels: [none, low, high, max]}}
 

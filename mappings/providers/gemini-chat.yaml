@@ -7,6 +7,7 @@ endpoint:
   base_url: https://generativelanguage.googleapis.com/v1beta/openai
   base_url_env: GEMINI_CHAT_BASE_URL
   api_key_env: [GEMINI_API_KEY, GOOGLE_API_KEY]
+  otel_name: gcp.gemini
 
 models:
   override: {signs_calls: true}

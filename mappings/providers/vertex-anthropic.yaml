@@ -28,6 +28,10 @@ define:  # Claude is often in another location than Gemini, so the variables of 
   chosen_location: $not_null(env.CLOUD_ML_REGION, env.GOOGLE_CLOUD_LOCATION)
   chosen_project: $not_null(env.ANTHROPIC_VERTEX_PROJECT_ID, env.GOOGLE_CLOUD_PROJECT)
 
+counting:
+  path: [/v1/projects/, $project, /locations/, {$use: location}, "/publishers/anthropic/models/count-tokens:rawPredict"]
+  body: {model: "$capture(model, '([^/]*)$')", anthropic_version: $body.anthropic_version}
+
 listing: {path: null}
 
 variants:

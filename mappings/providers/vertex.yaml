@@ -17,6 +17,9 @@ define:
     - /models/
     - $split(after(model, 'models/'), '/')[-1]
 
+counting:
+  body: {generateContentRequest: null, systemInstruction: $body.systemInstruction, contents: $body.contents, tools: $body.tools}
+
 listing:
   path: /v1beta1/publishers/google/models
   ids: {$each: {name: "body.publisherModels[].name"}, $do: "$capture(name, '([^/]*)$')"}

@@ -6,3 +6,4 @@ endpoint:
   base_url: https://api.x.ai/v1
   base_url_env: XAI_BASE_URL
   api_key_env: XAI_API_KEY
+  otel_name: x_ai

@@ -11,6 +11,7 @@ endpoint:
   base_url_env: VERTEX_BASE_URL
   env: [GOOGLE_CLOUD_PROJECT, GOOGLE_CLOUD_LOCATION, ANTHROPIC_VERTEX_PROJECT_ID, CLOUD_ML_REGION]
   trusted: https://(([a-z0-9-]+-)?aiplatform|aiplatform\.(us|eu)\.rep)\.googleapis\.com/?
+  otel_name: gcp.vertex_ai
 
 request:
   headers:

@@ -6,6 +6,7 @@ endpoint:
   base_url: https://api.anthropic.com
   base_url_env: ANTHROPIC_BASE_URL
   api_key_env: ANTHROPIC_API_KEY
+  otel_name: anthropic
 
 request:
   path: /v1/messages
@@ -181,6 +182,18 @@ signing:
 errors:
   kinds:
     signature_refused: matches(text, 'invalid .?(signature|data).? in .?(redacted_)?thinking')
+
+counting:
+  path: /v1/messages/count_tokens
+  body:
+    model: $body.model
+    system: $body.system
+    messages: $body.messages
+    tools: $body.tools
+    tool_choice: $body.tool_choice
+    thinking: $body.thinking
+    output_config: $body.output_config
+  tokens: $body.input_tokens
 
 listing:
   path: /v1/models

@@ -9,6 +9,7 @@ endpoint:
   key_optional: true  # without one, the usual credential chain signs
   env: [AWS_REGION, AWS_DEFAULT_REGION]
   trusted: bedrock://[a-z0-9-]+/?
+  otel_name: aws.bedrock
 
 request:
   base_url:
@@ -166,6 +167,12 @@ signing:  # an id of no known family, such as an ARN, is taken for the family th
 errors:
   kinds:
     signature_refused: matches(text, 'invalid .?(signature|data).? in .?(redacted_)?thinking|reasoningText\.signature field')
+
+counting:
+  path: [/model/, $model, /count-tokens]
+  body:
+    input: {converse: {system: $body.system, messages: $body.messages, toolConfig: $body.toolConfig}}
+  tokens: $body.inputTokens
 
 listing:  # on another host, which only a region can name
   base_url: {$when: "starts_with(base_url, 'bedrock://')", $use: host, service: bedrock}

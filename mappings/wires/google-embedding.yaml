@@ -5,6 +5,7 @@ endpoint:
   base_url: https://generativelanguage.googleapis.com
   base_url_env: GEMINI_BASE_URL
   api_key_env: [GEMINI_API_KEY, GOOGLE_API_KEY]
+  otel_name: gcp.gemini
 
 request:
   path: [/v1beta/models/, "$after(model, 'models/')", ":batchEmbedContents"]

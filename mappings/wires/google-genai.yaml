@@ -6,6 +6,7 @@ endpoint:
   base_url: https://generativelanguage.googleapis.com
   base_url_env: GEMINI_BASE_URL
   api_key_env: [GEMINI_API_KEY, GOOGLE_API_KEY]
+  otel_name: gcp.gemini
 
 request:
   path: [{$use: model_path}, ":streamGenerateContent"]
@@ -166,6 +167,16 @@ stream:
   finish: {STOP: stop, MAX_TOKENS: length}
 
 response: {id: $event.responseId, model: $event.modelVersion}
+
+counting:
+  path: [{$use: model_path}, ":countTokens"]
+  body:
+    generateContentRequest:
+      model: $concat('models/', after(model, 'models/'))
+      systemInstruction: $body.systemInstruction
+      contents: $body.contents
+      tools: $body.tools
+  tokens: $body.totalTokens
 
 errors:
   kinds:

@@ -6,6 +6,7 @@ endpoint:
   base_url: https://generativelanguage.googleapis.com
   base_url_env: GEMINI_BASE_URL
   api_key_env: [GEMINI_API_KEY, GOOGLE_API_KEY]
+  otel_name: gcp.gemini
 
 request:
   path: /v1beta/interactions  # speech and the `-latest` names exist only in this version
@@ -155,6 +156,8 @@ stream:
   finish: {completed: stop, requires_action: tool_call, incomplete: length, requires_continuation: length}
 
 response: {id: $event.interaction.id, model: $event.interaction.model}
+
+counting: {via: google-genai}  # the same API counts on its older wire
 
 errors:
   kinds:

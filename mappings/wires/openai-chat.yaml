@@ -7,6 +7,7 @@ endpoint:
   base_url_env: OPENAI_BASE_URL
   api_key_env: OPENAI_API_KEY
   env: [OPENAI_ORG_ID, OPENAI_PROJECT_ID]
+  otel_name: openai
 
 request:
   path: /chat/completions

@@ -5,6 +5,7 @@ endpoint:
   base_url: https://api.openai.com/v1
   base_url_env: OPENAI_BASE_URL
   api_key_env: OPENAI_API_KEY
+  otel_name: openai
 
 request:
   path: /embeddings

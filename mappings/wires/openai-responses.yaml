@@ -7,6 +7,7 @@ endpoint:
   base_url_env: OPENAI_BASE_URL
   api_key_env: OPENAI_API_KEY
   env: [OPENAI_ORG_ID, OPENAI_PROJECT_ID]
+  otel_name: openai
 
 request:
   path: /responses
@@ -201,6 +202,18 @@ errors:
   kinds:
     signature_refused: >-
       matches(text, 'invalid_encrypted_content|encrypted.content.{0,200}could not be|invalid .?signature.? in .?thinking|(corrupted|invalid) thought.signature')
+
+counting:
+  path: /responses/input_tokens
+  body:
+    model: $body.model
+    instructions: $body.instructions
+    input: $body.input
+    tools: $body.tools
+    tool_choice: $body.tool_choice
+    reasoning: $body.reasoning
+    text: $body.text
+  tokens: $body.input_tokens
 
 listing:
   path: /models

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import mmsp
+from mmsp.calling.prices import cost_if_known
 from mmsp.cli import arguments
 from mmsp.cli.terminal import Commands, Terminal, UsageError, command, explain
 from mmsp.engine.loading import catalog
 from mmsp.engine.routing import routed_by_id, usual_route
-from mmsp.history import storage, transcript, without_signatures
+from mmsp.history import storage, transcript
 from mmsp.protocol.forms import as_json, with_items
 from mmsp.transport.connection import Connection
 from mmsp.types import UniMessage
@@ -63,7 +64,8 @@ def show_answer(stream: mmsp.Stream, terminal: Terminal) -> UniMessage:
                 style, text = transcript.describe(item)
                 terminal.result(text, style)
     message = stream.collect()
-    terminal.aside(transcript.usage_line(message))
+    cost = cost_if_known(stream._call, message)
+    terminal.aside(transcript.usage_line(message) + ("" if cost is None else f"; cost: ${cost:.6f}"))
     if message.get("finish_reason") in ("length", "unknown"):
         terminal.aside("The answer did not end normally, and may be cut off.", "error")
     return message
@@ -80,7 +82,6 @@ class _Conversation:
         # A missing key is said before anything is typed.
         self._connection = Connection(self._model, self._where | self._fitting)
         self._messages: list[UniMessage] = []
-        self._foreign = 0  # how many messages come from another model; the file keeps their signatures
         if self._file and self._file.exists() and self._file.stat().st_size:
             self._messages = storage.load(self._file)
         elif self._file and not self._file.resolve().parent.is_dir():
@@ -90,15 +91,7 @@ class _Conversation:
     def ask(self, prompt: str) -> None:
         """Print the answer to one prompt. The turn is kept only if the answer is whole."""
         question = arguments.user_message(prompt)
-        try:
-            answer = self._answer(question)
-        except mmsp.SignatureRefusedError:
-            if self._foreign == len(self._messages):
-                raise
-            self._terminal.aside("This model refused the history's signatures; sending it without them.")
-            self._foreign = len(self._messages)
-            answer = self._answer(question)
-        self._messages += [question, answer]
+        self._messages += [question, self._answer(question)]
         if self._file:
             self._save(self._file)
 
@@ -110,7 +103,7 @@ class _Conversation:
             self._terminal.aside(f"Another program has changed {file}; this turn is added to what it now holds.")
 
     def _answer(self, question: UniMessage) -> UniMessage:
-        messages = [*without_signatures(self._messages, self._foreign), question]
+        messages = [*self._messages, question]
         with mmsp.stream(self._model, messages, self._config, **self._where, **self._fitting) as stream:
             if not self._as_events:
                 return show_answer(stream, self._terminal)
@@ -149,8 +142,6 @@ class _Conversation:
         if model != self._model:
             fitting = fitting | {"like": None}  # it described the model before
         self._connection = Connection(model, where | fitting)
-        if model != self._model:
-            self._foreign = len(self._messages)
         self._model, self._where, self._fitting = model, where, fitting
         self._terminal.aside(f"Now talking to {model} on {self._connection.client}.")
 

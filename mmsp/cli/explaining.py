@@ -22,9 +22,10 @@ def explain_stream(options: argparse.Namespace, terminal: Terminal) -> None:
     """Show each frame of a saved response, the rules that took it, and the events that came out. Then name each path
     that was null on every frame."""
     body, mapping = _body(options), load_mapping(options.mapping)
-    plan, null_paths = Target.offline(mapping._plan, options.model or "").plan, NullPaths()
+    target = Target.offline(mapping._plan, options.model or "")
+    plan, null_paths = target.plan, NullPaths()
     rules = Rules(plan.document["stream"], Definitions(plan.definitions.templates, watch=null_paths.watch))
-    decoder = Decoder(rules, lambda: plan.failures, plan.client_type)
+    decoder = Decoder(rules, lambda: plan.failures, plan.client_type, plan.signing.mark(target.facts))
     printer = _Printer(terminal, plan.document["stream"]["rules"])
     decoder.observer = printer.frame
     step = 1 + len(body) // 1_000_000  # small steps, so that events show under the frame that gave them

@@ -24,6 +24,7 @@ _PARTS = (
     "rules",
     "failures",
     "listing",
+    "counting",
     "importer",
 )
 

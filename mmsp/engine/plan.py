@@ -12,6 +12,7 @@ from mmsp.engine.loading.merging import Layer
 from mmsp.engine.loading.models import Known
 from mmsp.engine.loading.variants import Condition, HostFacts
 from mmsp.engine.request.address import Address
+from mmsp.engine.request.counting import Counting
 from mmsp.engine.request.encoder import Encoder
 from mmsp.engine.request.endpoint import Endpoint
 from mmsp.engine.request.prepare import Preparation
@@ -119,6 +120,12 @@ class Plan:
 
         ids = giving("ids", lambda ids: isinstance(ids, list) and isinstance(ids[0], str), "a list of texts")
         return address, ids, giving("next", lambda query: isinstance(query, dict), "a map of query parameters")
+
+    @cached_property
+    def counting(self) -> Counting | None:
+        """What asks for a count of tokens; None if the provider cannot count."""
+        section = self.document.get("counting") or {}
+        return Counting(section, self.document["request"], self.definitions) if section.get("path") else None
 
     @cached_property
     def importer(self) -> Importer | None:

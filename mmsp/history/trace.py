@@ -7,14 +7,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from mmsp.errors import UnsupportedParameterError
+from mmsp.errors import MMSPError, UnsupportedParameterError, public_name
 from mmsp.history import transcript
 from mmsp.history.files import serialize
 from mmsp.history.writing import replacing
+from mmsp.protocol import jsontext
 from mmsp.protocol.forms import Item, as_json, with_items
+from mmsp.protocol.inputs import passes
 from mmsp.protocol.schemas import ITEM_TYPES
 from mmsp.protocol.values import plain
-from mmsp.types import Fidelity, UniMessage, UsageMetadata
+from mmsp.types import Fidelity, Trace, TracedCall, UniMessage, UsageMetadata
 
 
 def path_for(trace_id: str, client: str) -> Path:
@@ -27,14 +29,55 @@ def path_for(trace_id: str, client: str) -> Path:
     raise UnsupportedParameterError(client, "trace_id", f"trace_id {trace_id!r} must name a file inside {folder}")
 
 
-def write(path: Path, messages: list[Any], config: dict[str, Any]) -> None:
+def write(path: Path, messages: list[Any], config: dict[str, Any], call: TracedCall) -> None:
+    """Write the trace of a call whose answer is the last of `messages`."""
+    history = _stored(messages)
+    _save(path, history, {"config": config, "calls": [*_earlier_calls(path, history[:-1]), call]})
+
+
+def write_failure(path: Path, messages: list[Any], config: dict[str, Any], call: TracedCall, error: MMSPError) -> None:
+    """Write the trace of a failed call, beside the last good one."""
+    history, failure = _stored(messages), dict[str, Any](type=public_name(error), message=str(error))
+    if error.partial and error.partial["content_items"]:
+        failure["partial"] = _stored([error.partial])[0]["content_items"]
+    rest = {"config": config, "calls": [*_earlier_calls(path, history), call], "error": failure}
+    _save(path.with_suffix(".failed.json"), history, rest)
+
+
+def _stored(messages: list[Any]) -> list[Any]:
+    return [_known_fields(with_items(message, _stored_item), UniMessage) for message in plain(messages)]
+
+
+def _earlier_calls(path: Path, history: list[Any]) -> list[Any]:
+    """The calls in the last trace whose answers are still in the history, which may since have been trimmed."""
+    try:
+        last: Any = jsontext.loads(path.read_bytes()) if path.is_file() else None
+    except (OSError, ValueError, RecursionError):
+        return []
+    if not passes(last, Trace):
+        return []
+    places: dict[bytes, list[int]] = {}
+    for index, message in enumerate(history):
+        places.setdefault(_identity(message), []).append(index)
+    kept = []
+    for call in reversed(last.get("calls", [])):  # from the end, since it is the oldest messages that are trimmed
+        for answer in last["history"][call["message_index"] :][:1]:
+            if same := places.get(_identity(answer)):
+                kept.append(call | {"message_index": same.pop()})
+    return kept[::-1]
+
+
+def _identity(message: Any) -> bytes:
+    return jsontext.dumps([message["role"], message["content_items"]])
+
+
+def _save(path: Path, history: list[Any], rest: dict[str, Any]) -> None:
     """A failure warns, since the answer is worth more than its trace."""
-    history = [_known_fields(with_items(message, _stored_item), UniMessage) for message in plain(messages)]
     timestamp = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path.with_suffix(".txt")) as readable, replacing(path) as file:
-            file.write(serialize({"history": history, "config": config, "timestamp": timestamp}, as_line=False))
+            file.write(serialize({"history": history, **rest, "timestamp": timestamp}, as_line=False))
             for style, text in transcript.lines(history):
                 readable.write(transcript.printable(f"\n## {text}\n" if style == "heading" else f"{text}\n").encode())
     except OSError as error:

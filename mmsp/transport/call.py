@@ -1,18 +1,16 @@
-"""One call, from its request to its stop event. Blocking and async both run `Call.events`."""
+"""One plain call to one model, from its request to its stop event. Blocking and async both run `Call.read`."""
 
-from collections.abc import AsyncGenerator, Mapping, Sequence
-from functools import partial
+from collections.abc import Awaitable, Sequence
+from time import monotonic
 from typing import Any
 
 from mmsp import errors
-from mmsp.abort_signal import AbortSignal
 from mmsp.engine.outgoing import Outgoing
 from mmsp.engine.response.decoder import Decoder
-from mmsp.history import trace
-from mmsp.transport.connection import Connection, log
-from mmsp.transport.download import DownloadError, download
+from mmsp.exchange import Request, Response
+from mmsp.transport.connection import Connection, Sent, log
+from mmsp.transport.download import download_images
 from mmsp.transport.drivers import Driver, LostError
-from mmsp.transport.secrets import without_secrets
 from mmsp.types import UniEvent, UniMessage
 
 # After the wire's proper end, the body's own end is awaited only to keep the connection.
@@ -20,124 +18,155 @@ _GRACE_SECONDS = 1
 
 
 class Call:
-    """One question and its answer, from the encoded request to the stop event. It may take several requests."""
+    """One question and its answer. It may take several requests: retries, or batches of texts to embed."""
 
-    def __init__(
-        self, connection: Connection, messages: str | Sequence[Any], config: Any, signal: AbortSignal | None
-    ) -> None:
-        if not isinstance(signal, AbortSignal | None):
-            raise TypeError(f"signal must be an mmsp.AbortSignal, not {type(signal).__name__}")
-        self.connection, self.signal = connection, signal
-        if not connection.target.model.strip():
-            raise connection.target.refusal("the model's id is empty")
-        self.outgoing = Outgoing(connection.target, messages, config, connection.drop_unsupported)
+    def __init__(self, connection: Connection, messages: str | Sequence[Any], config: Any) -> None:
+        self.connection, target = connection, connection.target
+        if not target.model.strip():
+            raise target.refusal("the model's id is empty")
+        self.outgoing = Outgoing(target, messages, config, connection.drop_unsupported, connection.extra_body)
         self.outgoing.check_ending()
         self.message: UniMessage | None = None
         self._decoder = self._new_decoder()
+        self._sent = Sent()
+        self._bodies_sent = 0
         self._in_grace = False
-        self._headers: Mapping[str, str] = {}
-        traced = not connection.target.plan.preparation.passthrough and "trace_id" in self.outgoing.config
-        self._trace_path = trace.path_for(self.outgoing.config["trace_id"], connection.client) if traced else None
+        self._began_at: float | None = None
+        self._first_event_at: float | None = None
+        self._ended_at: float | None = None
 
-    async def events(self, driver: Driver) -> AsyncGenerator[UniEvent, None]:
-        """Send the call on this driver, and yield the answer's events. An error carries what came before it."""
-        signal = self.signal
-        stop_listening = signal._listen(lambda: driver.abort(signal.reason)) if signal else None
+    @property
+    def call(self) -> "Call":
+        """A call is an `Answer` with nothing around it."""
+        return self
+
+    async def read(self, driver: Driver, whole: bool) -> list[UniEvent]:
+        """The next events; the last list holds the stop event alone. With `whole`, that is the only list."""
         try:
-            driver.check()
-            await self._download_images(driver)
-            for index, body in enumerate(self.outgoing.bodies):
-                events = await self._first_events(driver, body, is_first=index == 0)
-                while events:
-                    for event in events:
-                        yield event
-                        if driver.aborted:
-                            raise driver.aborted
-                    events = await self._next_events(driver)
-            stop = await self._stop(driver)
+            if self._began_at is None:
+                self._began_at = monotonic()
+                events = await self._begin(driver, whole)
+            else:
+                events = await self._next_events(driver)
+            while not events and self._bodies_sent < len(self.outgoing.bodies):
+                # The decoder holds the earlier batches and cannot start again, so only a refusal is retried.
+                await self.connection.retrying(driver, lambda: self._send(driver, self._bodies_sent))
+                self._decoder.next_body()
+                events = await self._next_events(driver, whole)
+            return events or [self._stop(driver)]
         except errors.MMSPError as error:
-            error.partial = self._decoder.partial()
-            if isinstance(error, errors.ProviderStreamError | errors.IncompleteStreamError):
-                error.request_id = self.connection.target.plan.failures.request_id(self._headers)
-            log.debug("%s failed with %s", self.connection.client, type(error).__name__)
-            self.connection.secrets.clean(error)
+            self.fail(error)
             raise
-        finally:
-            if stop_listening:
-                stop_listening()
-            await driver.release()
-        yield stop
 
-    async def _first_events(self, driver: Driver, body: bytes, is_first: bool) -> list[UniEvent]:
-        """Send the request. It is retried only here, before any of its events has reached the caller."""
+    def leave(self) -> None:
+        """Stop the clock."""
+        self._ended_at = self._ended_at or monotonic()
 
-        async def send() -> None:
-            self._in_grace = False
-            address = self.connection.target.plan.address
-            self._headers = (await self.connection.open(driver, address, self.outgoing.scope, body)).headers
+    def fail(self, error: errors.MMSPError) -> None:
+        """End the call with this error, and put on it what was sent and what had arrived."""
+        self.leave()
+        error.partial, error.response = self._decoder.partial(), self.response()
+        error.request = self.request() if self._sent.request else None
+        if isinstance(error, errors.ProviderStreamError | errors.IncompleteStreamError):
+            error.request_id = error.response.request_id if error.response else None
+        log.debug("%s failed with %s", self.connection.client, errors.public_name(error))
+        self.connection.secrets.clean(error)
+
+    def request(self) -> Request:
+        """The last request that was sent. Before that, the first one as it will be, but for signing in."""
+        secrets, target = self.connection.secrets, self.connection.target
+        if sent := self._sent.request:
+            return Request(secrets.redact(str(sent.url)), secrets.shown_headers(sent.headers), sent.content)
+        scope = self.outgoing.scope | {"api_key": target.api_key, "project": "PROJECT"}
+        url, headers = target.locate(target.plan.address, scope)
+        return Request(secrets.redact(url or ""), secrets.shown_headers(headers), self.outgoing.bodies[0])
+
+    def response(self) -> Response | None:
+        """What is known of the answer so far; None until a request has been sent."""
+        if self._began_at is None or not self._sent.count:
+            return None
+        connection, decoder, received = self.connection, self._decoder, self._sent.response
+        plan, redact = connection.target.plan, connection.secrets.redact
+        headers = connection.secrets.shown_headers(received.headers) if received else {}
+        details = redact(plan.details.read(decoder.first_events, decoder.reported_usage))
+        return Response(
+            id=details["id"],
+            model=details["model"] or connection.target.model,
+            client_type=connection.client,
+            status=received.status_code if received else None,
+            request_id=plan.failures.request_id(headers),
+            headers=headers,
+            finish_reason=redact(decoder.reported_finish),
+            usage=redact(decoder.reported_usage),
+            cache_write_tokens=details["cache_write_tokens"],
+            attempts=self._sent.count,
+            first_event_seconds=self._first_event_at and self._first_event_at - self._began_at,
+            total_seconds=(self._ended_at or monotonic()) - self._began_at,
+        )
+
+    async def _begin(self, driver: Driver, whole: bool) -> list[UniEvent]:
+        """Send the first request. It is retried only here, before any of its events has reached the caller."""
 
         async def attempt() -> list[UniEvent]:
             if self._decoder.failure:
-                self._decoder = self._new_decoder()
-            await send()
-            return await self._next_events(driver)
+                self._decoder, self._first_event_at = self._new_decoder(), None
+            await self._send(driver, 0)
+            return await self._next_events(driver, whole)
 
-        if is_first:
+        await self._download_images(driver)
+        try:
             return await self.connection.retrying(driver, attempt)
-        # The decoder holds the earlier batches and cannot start again, so only a refusal of this one is retried.
-        await self.connection.retrying(driver, send)
-        self._decoder.next_body()
-        return await self._next_events(driver)
+        except errors.SignatureRefusedError:
+            if not self.outgoing.drop_unmarked_signatures():
+                raise
+        log.debug("a signature was refused; retrying without those that are unmarked")
+        await driver.release()
+        return await self.connection.retrying(driver, attempt)
 
-    async def _next_events(self, driver: Driver) -> list[UniEvent]:
-        """Empty once the body is over."""
+    async def _download_images(self, driver: Driver) -> None:
+        await download_images(self.outgoing, driver, self.connection.allow_private_images)
+
+    async def _send(self, driver: Driver, index: int) -> None:
+        address, body = self.connection.target.plan.address, self.outgoing.bodies[index]
+        await self.connection.open(driver, address, self.outgoing.scope, body, self._sent)
+        self._bodies_sent, self._in_grace = index + 1, False
+
+    async def _next_events(self, driver: Driver, whole: bool = False) -> list[UniEvent]:
+        """Empty once the body is over. With `whole`, it reads on until then."""
         decoder = self._decoder
         while not (decoder.failure or decoder.body_is_over):
             if decoder.ended and not self._in_grace:
                 driver.expire_in(_GRACE_SECONDS)
                 self._in_grace = True
             try:
-                chunk = await driver.read()
+                chunk = await self._next_chunk(driver)
             except LostError as lost:
-                events = decoder.end_body(
-                    f"{'the wait timed out' if lost.timed_out else 'the connection was lost'} ({lost})"
-                )
+                cause = "the wait timed out" if lost.timed_out else "the connection was lost"
+                events = decoder.end_body(f"{cause} ({lost})")
             else:
                 events = decoder.end_body() if chunk is None else decoder.feed(chunk)
             if decoder.failure or decoder.body_is_over:
                 await driver.release()
             if events:
-                return events
+                self._first_event_at = self._first_event_at or monotonic()
+                if not whole:
+                    return events
         if decoder.failure:
             raise decoder.failure
         return []
 
+    def _next_chunk(self, driver: Driver) -> Awaitable[bytes | None]:
+        return driver.read()
+
     def _new_decoder(self) -> Decoder:
-        decoder = self.connection.target.plan.decoder()
+        decoder = self.connection.target.decoder()
         decoder.redact = self.connection.secrets.redact
         return decoder
 
-    async def _download_images(self, driver: Driver) -> None:
-        images = {}
-        for url, index in self.outgoing.image_urls.items():
-            try:
-                images[url] = await download(driver, url, self.connection.allow_private_images)
-            except DownloadError as reason:
-                shown = errors.preview(without_secrets(url))
-                raise errors.InvalidMessageError(
-                    self.connection.client, f"cannot download {shown!r}: {reason}", "image_url.done", index
-                ) from None
-        if images:
-            self.outgoing.encode(images)
-
-    async def _stop(self, driver: Driver) -> UniEvent:
+    def _stop(self, driver: Driver) -> UniEvent:
         driver.check()
-        stop, message = self._decoder.finish(
-            len(self.outgoing.messages), self.outgoing.scope["config"].get("max_tokens")
-        )
-        if self._trace_path:
-            config = self.outgoing.config | {"model": self.connection.target.model}
-            await driver.call(partial(trace.write, self._trace_path, [*self.outgoing.messages, message], config))
-        self.message, driver.stopped = message, True
+        limit = self.outgoing.scope["config"].get("max_tokens")
+        stop, self.message = self._decoder.finish(len(self.outgoing.messages), limit)
+        self._ended_at = monotonic()
         log.debug("%s stopped: %s, %s", self.connection.client, stop["finish_reason"], stop["usage_metadata"])
         return stop

@@ -17,7 +17,8 @@ from mmsp.engine.mapping import ClientType, Mapping
 from mmsp.engine.request.address import Address
 from mmsp.engine.routing import route
 from mmsp.engine.target import Target
-from mmsp.protocol import limits
+from mmsp.protocol import jsontext, limits
+from mmsp.protocol.values import plain
 from mmsp.transport.drivers import Driver, HttpClient, LostError, build_request
 from mmsp.transport.pool import proxy_for
 from mmsp.transport.secrets import Secrets, without_secrets
@@ -46,6 +47,7 @@ class Options(TypedDict, total=False):
     allow_private_images: bool
     like: str | None
     drop_unsupported: bool
+    extra_body: abc.Mapping[str, Any] | None
 
 
 _TYPES: dict[str, tuple[Any, str]] = {
@@ -59,11 +61,13 @@ _TYPES: dict[str, tuple[Any, str]] = {
     "allow_private_images": (bool, "True or False"),
     "like": ((str, NoneType), "a model's id"),
     "drop_unsupported": (bool, "True or False"),
+    "extra_body": ((NoneType, abc.Mapping), "a dict"),
 }
 
 
-def _check_types(model: str, options: Options) -> None:
-    """Now, since some are first used after a failure, which a TypeError would then hide."""
+def checked_options(model: str, options: Options) -> tuple[str, Options]:
+    """Both as plain values. Checked now, since some are first used after a failure, which a TypeError would hide."""
+    model, options = plain(model), plain(options)
     if not isinstance(model, str):
         raise TypeError(f"model must be text, not {type(model).__name__}")
     for name, value in options.items():
@@ -71,23 +75,37 @@ def _check_types(model: str, options: Options) -> None:
             raise TypeError(f"unexpected keyword argument {name!r}")
         if not isinstance(value, _TYPES[name][0]):
             raise TypeError(f"{name} must be {_TYPES[name][1]}, not {type(value).__name__}")
+    return model, options
+
+
+class Sent:
+    """The requests that one call has sent: how many, and the last one with its response."""
+
+    count = 0
+    request: httpx.Request | None = None
+    response: httpx.Response | None = None
 
 
 class Connection:
     """How to reach one model: its target, credentials and options. It makes requests, and holds no socket."""
 
-    def __init__(self, model: str, options: Options) -> None:
-        _check_types(model, options)
-        mapping, model = route(model, options.get("client_type"), options.get("base_url"), options.get("like"))
-        self._rotating_key = key if callable(key := options.get("api_key")) else None
-        key = key() if callable(key) else key
-        self.target = Target.resolve(
-            mapping._plan, model, key, options.get("base_url"), options.get("default_headers"), options.get("like")
-        )
+    def __init__(self, model: str, options: Options, keyless: bool = False) -> None:
+        """A `keyless` connection asks for no credentials. It serves to encode, and never to send."""
+        model, options = checked_options(model, options)
+        base_url, self.like = options.get("base_url"), options.get("like")
+        mapping, model = route(model, options.get("client_type"), base_url, self.like)
+        key = None if keyless else options.get("api_key")
+        self._rotating_key = key if callable(key) else None
+        if keyless:
+            self.target = Target.keyless(mapping._plan, model, base_url, self.like)
+        else:
+            key, headers = key() if callable(key) else key, options.get("default_headers")
+            self.target = Target.resolve(mapping._plan, model, key, base_url, headers, self.like)
+        self.extra_body = options.get("extra_body")
         self.client = mapping.name
         self.allow_private_images = options.get("allow_private_images", False)
         self.drop_unsupported = options.get("drop_unsupported", False)
-        self._mechanism = self.target.sign_in()
+        self._mechanism = {} if keyless else self.target.sign_in()
         self._max_retries, self._http_client = options.get("max_retries", 2), options.get("http_client")
         self._timeout = _timeout(options.get("timeout", DEFAULT_TIMEOUT), self._http_client)
         self.key_is_fresh = True
@@ -101,14 +119,15 @@ class Connection:
             self.secrets.add_headers(self._http_client.headers)
 
     async def open(
-        self, driver: Driver, address: Address, scope: Scope, body: bytes | None, query: Any = None
-    ) -> httpx.Response:
+        self, driver: Driver, address: Address, scope: Scope, body: bytes | None, sent: Sent, query: Any = None
+    ) -> None:
         """Make one request, a GET if it has no body. Returns once a success's headers have come."""
         request = await self._request(driver, address, scope, body, query)
+        sent.count, sent.request, sent.response = sent.count + 1, request, None
         if log.isEnabledFor(logging.DEBUG):
             log.debug("%s %s", request.method, without_secrets(str(request.url)))
         try:
-            response = await driver.open(request, self._http_client)
+            response = sent.response = await driver.open(request, self._http_client)
         except LostError as lost:
             raise self.failure(lost, request.url) from None
         log.debug("%s answered %d", self.client, response.status_code)
@@ -119,7 +138,38 @@ class Connection:
             if error.status in (404, 405) and type(error) is errors.UpstreamError:  # mostly a wrong base URL
                 error.args = (f"{error}; the URL was {without_secrets(str(request.url))}",)
             raise error
-        return response
+
+    async def fetch_json(
+        self, driver: Driver, address: Address, scope: Scope, body: bytes | None, query: Any = None
+    ) -> Any:
+        """Make a request whose answer is one JSON value, with retries."""
+
+        async def attempt() -> Any:
+            try:
+                await self.open(driver, address, scope, body, Sent(), query)
+                return self._parsed(await read_up_to(driver, limits.FRAME_BYTES))
+            except LostError as lost:
+                raise self.failure(lost) from None
+            finally:
+                await driver.release()
+
+        try:
+            return await self.retrying(driver, attempt)
+        except errors.MMSPError as error:
+            self.secrets.clean(error)
+            raise
+
+    def _parsed(self, body: bytearray) -> Any:
+        if len(body) > limits.FRAME_BYTES:
+            raise errors.LimitExceededError(self.client, f"the response has over {limits.FRAME_BYTES} bytes")
+        try:
+            value = jsontext.loads(bytes(body))
+        except (ValueError, RecursionError):
+            shown = errors.preview(self.secrets.redact(body[:4096].decode(errors="replace")))
+            raise errors.ProviderStreamError(self.client, None, f"the response is not JSON: {shown}") from None
+        if isinstance(value, dict) and (reported := self.target.plan.rules.error({"event": value})):
+            raise self.target.plan.failures.in_stream(reported)
+        return value
 
     def failure(self, lost: LostError, url: httpx.URL | None = None) -> errors.UpstreamError:
         """The public error for a lost connection, which names the host and any proxy."""
@@ -170,6 +220,14 @@ class Connection:
             return build_request(method, url, headers, body, self._timeout, self._http_client)
         except (httpx.InvalidURL, UnicodeError) as error:
             raise self.target.refusal(f"the base URL is not valid: {error}") from None
+
+
+def keyless(model: str, options: Options) -> Connection:
+    """A connection that only encodes. An id that no mapping serves is given the protocol's own wire."""
+    try:
+        return Connection(model, options, keyless=True)
+    except errors.RoutingError:
+        return Connection(model, options | {"client_type": "mmsp"}, keyless=True)
 
 
 async def read_up_to(driver: Driver, limit: int, tolerant: bool = False) -> bytearray:

@@ -17,6 +17,7 @@ from mmsp.errors import MMSPError
 Span = tuple[int, int]
 
 _SECRET_NAME = re.compile("auth|key|token|secret|cookie|sig|password|credential", re.IGNORECASE)
+_CREDENTIAL_HEADER = re.compile(r".*(authorization|cookie|api.?key|secret|password|[-_]token)", re.IGNORECASE)
 _SETTING_NAME = re.compile("(version|type|method|mode|scheme|alg|algorithm|name|author)$", re.IGNORECASE)
 _PLACEHOLDER_WORD = re.compile(
     "sk|api|key|apikey|token|x+|no|not|none|null|empty|needed|required|used|unused|ignored|set|any|anything|whatever"
@@ -66,6 +67,12 @@ class Secrets:
     def redact(self, value: Any) -> Any:
         """A copy of a value, with `***` for each secret in it at any depth."""
         return _each_text(value, lambda text: _struck_out(text, self.spans(text)))
+
+    def shown_headers(self, headers: Mapping[str, str]) -> dict[str, str]:
+        """Headers to show. Those whose whole value is a secret of the sender's are hidden even if we never saw it."""
+        return {
+            name: "***" if _CREDENTIAL_HEADER.fullmatch(name) else self.redact(value) for name, value in headers.items()
+        }
 
     def clean(self, error: MMSPError) -> MMSPError:
         """Redact an error in place, and return it. An error cuts what it quotes, so part of a secret goes too."""

@@ -5,7 +5,6 @@ import os
 import threading
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
@@ -13,7 +12,8 @@ import httpx
 
 from mmsp.engine.request.endpoint import variable
 from mmsp.engine.target import Target, key_required
-from mmsp.errors import AuthenticationError, ConnectionFailedError, UnsupportedOperationError
+from mmsp.errors import AuthenticationError, ConnectionFailedError
+from mmsp.extras import require
 from mmsp.transport.drivers import LostError
 from mmsp.transport.secrets import Secrets
 from mmsp.transport.tokens import ISSUER_TIMEOUT_SECONDS, Answer, ask_issuer, token_for
@@ -57,21 +57,13 @@ def sign_in(target: Target, mechanism: dict[str, Any], api_key: str | None, secr
     return _MECHANISMS[name](target, api_key, secrets, mechanism[name])
 
 
-def _require(target: Target, module: str, extra: str) -> None:
-    try:
-        import_module(module)
-    except ImportError:
-        reason = f"signing in needs the `{extra}` extra: install mmsp[{extra}]"
-        raise UnsupportedOperationError(target.plan.client_type, "sign_in", reason) from None
-
-
 def _settings(*prefixes: str) -> frozenset[tuple[str, str]]:
     """A cache key: credentials that were found in the environment are kept for as long as it stays the same."""
     return frozenset(item for item in os.environ.items() if item[0].startswith(prefixes))
 
 
 def _sigv4(target: Target, api_key: str | None, secrets: Secrets, parameters: dict[str, str]) -> SignedIn:
-    _require(target, "botocore", "aws")
+    require("botocore", "aws", "sign_in", "signing in", target.plan.client_type)
     from botocore.auth import SigV4Auth
     from botocore.credentials import Credentials
     from botocore.exceptions import BotoCoreError, ClientError
@@ -120,7 +112,7 @@ def _oauth(target: Target, api_key: str | None, secrets: Secrets, parameters: di
 
 def _token(target: Target, account: str | None, scope: str | None) -> tuple[str, str | None]:
     """An access token that has not expired, and the project of its credentials."""
-    _require(target, "google.oauth2.service_account", "google")
+    require("google.oauth2.service_account", "google", "sign_in", "signing in", target.plan.client_type)
     from google.auth.exceptions import DefaultCredentialsError, RefreshError, TransportError
 
     client = target.plan.client_type

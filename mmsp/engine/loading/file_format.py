@@ -36,6 +36,9 @@ class EndpointSection(TypedDict, total=False):
     trusted: Annotated[
         str, "A regular expression. The environment's key may also be sent to a base URL that matches it whole."
     ]
+    otel_name: Annotated[
+        str, "The provider's name in OpenTelemetry's conventions, for `gen_ai.provider.name`. Default: the client type."
+    ]
 
 
 class Batch(TypedDict, total=False):
@@ -396,6 +399,16 @@ class ListingSection(TypedDict, total=False):
     ]
 
 
+class CountingSection(TypedDict, total=False):
+    """The `counting` section says how to ask for the number of a call's input tokens. The request is a POST with the
+    base URL, headers and `sign_in` of `request`."""
+
+    path: Annotated[TemplateSource, "As `request.path`. If it is null, the provider cannot count."]
+    body: Annotated[TemplateSource, "The body. Roots: the call roots, and `body`, which is the call's own body."]
+    tokens: Annotated[TemplateSource, "Gives the count. Root: `body`, which is the response."]
+    via: Annotated[str | None, "A client type that does the counting in this one's place, at the same base URL."]
+
+
 class ImportSection(TypedDict, total=False):
     """How a request body is read back into the protocol. Whatever no template reads is reported as lost."""
 
@@ -462,6 +475,7 @@ class _Sections(TypedDict, total=False):
     signing: Annotated[SigningSection, "Whose signatures the provider makes and takes."]
     errors: Annotated[ErrorsSection, "How an error is read and classified."]
     listing: Annotated[ListingSection, "How the provider's models are listed."]
+    counting: Annotated[CountingSection, "How a call's input tokens are counted."]
 
 
 _Import = TypedDict("_Import", {"import": Annotated[ImportSection, "How a request is read back."]}, total=False)

@@ -8,7 +8,7 @@ from mmsp.engine.response.rules import Rules
 
 
 class Details:
-    """Reads them after the fact, from what a decoder has kept, so that an answer that nobody asks about pays nothing."""
+    """Reads them afterwards, from what a decoder has kept, so that they cost nothing unless someone asks."""
 
     def __init__(self, section: dict[str, Any], definitions: Definitions, rules: Rules) -> None:
         compiler = Compiler(definitions, dict.fromkeys(("event", "frame", *dict(rules.roots))))

@@ -25,6 +25,11 @@ _CLASSES: dict[str, type[errors.UpstreamError]] = {
     "overloaded": errors.OverloadedError,
     "retryable": errors.UpstreamError,
 }
+_IN_STREAM: dict[str, type[errors.ProviderStreamError]] = {
+    "rate_limit": errors._RateLimitInStream,
+    "overloaded": errors._OverloadInStream,
+    "signature_refused": errors._SignatureRefusedInStream,
+}
 _FIELDS = ("message", "type", "code", "request_id", "retry_after")
 
 
@@ -75,9 +80,8 @@ class Failures:
         # A rule may write `{code, message}` even where `errors` reads other names in a refusal.
         fields = self._read(scope, None, as_text(given.get("message") or reported), given.get("code"))
         code = fields["code"] or fields["type"]
-        advice = errors.SignatureRefusedError._advice if fields["kind"] == "signature_refused" else ""
-        error = errors.ProviderStreamError(
-            self._client_type, code if isinstance(code, str | int) else None, fields["message"] + advice
+        error = _IN_STREAM.get(fields["kind"], errors.ProviderStreamError)(
+            self._client_type, code if isinstance(code, str | int) else None, fields["message"]
         )
         error.retryable = fields["kind"] in ("rate_limit", "overloaded", "retryable")
         if isinstance(fields["should_retry"], bool):

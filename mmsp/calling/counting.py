@@ -1,0 +1,57 @@
+"""Ask a provider how many tokens a call would take in."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+from mmsp.calling import fakes
+from mmsp.engine.outgoing import Outgoing
+from mmsp.errors import ProviderStreamError, UnsupportedOperationError, UpstreamError
+from mmsp.history.trimming import estimate_tokens
+from mmsp.protocol import jsontext
+from mmsp.transport.connection import Connection, Options, keyless
+from mmsp.transport.download import download_images
+from mmsp.transport.drivers import AsyncDriver, BlockingDriver, Driver, finish
+from mmsp.types import UniConfig, UniMessage
+
+
+def count_tokens(
+    model: str, messages: str | Sequence[UniMessage], config: UniConfig | None = None, **options: Any
+) -> int:
+    """The provider's own count of a call's input tokens, with its system prompt and tools. Nothing is generated.
+
+    It takes the keyword arguments of `stream`, but for `signal` and `fallbacks`. A provider that cannot count raises
+    `UnsupportedOperationError`.
+    """
+    return finish(_count(BlockingDriver(), model, messages, config, cast(Options, options)))
+
+
+async def acount_tokens(
+    model: str, messages: str | Sequence[UniMessage], config: UniConfig | None = None, **options: Any
+) -> int:
+    """As `count_tokens`, for async code."""
+    return await _count(AsyncDriver(), model, messages, config, cast(Options, options))
+
+
+async def _count(driver: Driver, model: str, messages: str | Sequence[Any], config: Any, options: Options) -> int:
+    connection = keyless(model, options) if fakes.current() else Connection(model, options)
+    target = connection.target
+    if not fakes.current() and (other := (target.plan.document.get("counting") or {}).get("via")):
+        same_place: Options = {"client_type": other, "base_url": target.base_url, "api_key": target.api_key}
+        connection = Connection(target.model, options | same_place)
+    outgoing = Outgoing(connection.target, messages, config, connection.drop_unsupported, connection.extra_body)
+    if fakes.current():
+        return estimate_tokens(outgoing.messages)
+    unable = UnsupportedOperationError(connection.client, "count_tokens", "this provider cannot count tokens")
+    if not (counting := connection.target.plan.counting):
+        raise unable
+    await download_images(outgoing, driver, connection.allow_private_images)
+    body = jsontext.dumps(counting.body(outgoing.scope | {"body": jsontext.loads(outgoing.bodies[0])}))
+    try:
+        count = counting.tokens({"body": await connection.fetch_json(driver, counting.address, outgoing.scope, body)})
+    except UpstreamError as error:
+        if error.status == 404 and type(error) is UpstreamError:  # many hosts speak a wire and lack this route
+            raise unable from error
+        raise
+    if type(count) is not int:
+        raise ProviderStreamError(connection.client, None, "the response holds no count of tokens")
+    return count

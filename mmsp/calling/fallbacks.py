@@ -1,0 +1,86 @@
+"""Turn to the next model when one stays overloaded, limited or unreachable."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, cast
+
+import httpx
+
+from mmsp import errors
+from mmsp.calling.answer import Answer, Wrapper
+from mmsp.transport.connection import Options, checked_options, log
+from mmsp.transport.drivers import Driver
+from mmsp.types import UniEvent
+
+Fallback = str | Mapping[str, Any]
+"""A model string, or a dict with `model` and that model's own keyword arguments."""
+
+# These say how patient the caller is, and nothing about the first model or its credentials.
+_INHERITED = ("timeout", "max_retries", "allow_private_images")
+
+
+def choices(fallbacks: Sequence[Fallback], first: Options) -> list[tuple[str, Options]]:
+    """Each fall-back's model and options."""
+    if not isinstance(fallbacks, list | tuple):
+        raise TypeError(f"fallbacks must be a list, not {type(fallbacks).__name__}")
+    shared = {name: value for name, value in first.items() if name in _INHERITED} | {"drop_unsupported": True}
+    if (client := first.get("http_client")) and _has_no_credentials(client):
+        shared["http_client"] = client
+    found = []
+    for fallback in fallbacks:
+        own = dict(fallback) if isinstance(fallback, Mapping) else {"model": fallback}
+        if "model" not in own:
+            raise TypeError("a dict in fallbacks needs the key 'model'")
+        found.append(checked_options(own.pop("model"), cast(Options, shared | own)))
+    return found
+
+
+def _has_no_credentials(client: httpx.Client | httpx.AsyncClient) -> bool:
+    """A client's own headers and sign-in go with each of its requests, and may be meant for the first model."""
+    usual = ("accept", "accept-encoding", "connection", "user-agent")
+    return not (client.auth or client.params) and all(name in usual for name in client.headers)
+
+
+class Fallbacks(Wrapper):
+    """The answer of the first model that is available. Each of `others` starts a call when its turn has come."""
+
+    def __init__(self, first: Answer, others: Sequence[Callable[[], Answer]]) -> None:
+        super().__init__(first)
+        self._others = list(others)
+        self._failures: list[errors.MMSPError] = []
+
+    async def read(self, driver: Driver, whole: bool) -> list[UniEvent]:
+        """The next events. Once the caller has had one, the model never changes."""
+        while True:
+            try:
+                events = await self.inner.read(driver, whole)
+            except errors.MMSPError as error:
+                if not (self._others and (error.retryable or isinstance(error, _UNAVAILABLE))):
+                    self._report_on(error)
+                    raise
+                self._failures.append(error)
+            else:
+                self._others.clear()
+                return events
+            await driver.release()
+            self._turn_to_next()
+
+    def _turn_to_next(self) -> None:
+        """One that cannot even be asked, for want of a key or of a feature, must not stand in the way of the rest."""
+        while self._others:
+            try:
+                self.inner = self._others.pop(0)()
+            except errors.MMSPError as error:
+                self._failures.append(error)
+            else:
+                log.info("falling back to %s on %s", self.call.connection.target.model, self.call.connection.client)
+                return
+        raise self._report_on(self._failures.pop())
+
+    def _report_on(self, error: errors.MMSPError) -> errors.MMSPError:
+        if self._failures:
+            error.failures = tuple(self._failures)
+            error.args = ("\n- ".join([f"{error}\nThese failed before it:", *map(str, self._failures)]),)
+        return error
+
+
+_UNAVAILABLE = (errors.RateLimitError, errors.OverloadedError)  # these too when no retry helps, as with a spent quota

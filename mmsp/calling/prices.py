@@ -1,0 +1,41 @@
+"""What a call has cost, by the price list of the `genai-prices` package."""
+
+from contextlib import suppress
+
+from mmsp.errors import UnsupportedOperationError
+from mmsp.extras import require
+from mmsp.transport.call import Call
+from mmsp.types import UniMessage
+
+
+def cost(call: Call, answer: UniMessage | None) -> float | None:
+    """In US dollars; None if the model has no price, or the answer no usage."""
+    prices = require("genai_prices", "prices", "cost", "a call's cost", call.connection.client)
+    usage, response = answer and answer.get("usage_metadata"), call.response()
+    if not usage or not response or all(count is None for count in usage.values()):
+        return None
+    target, config = call.connection.target, call.outgoing.scope["config"]
+    cached, uncached = usage["cached_tokens"] or 0, usage["prompt_tokens"] or 0
+    written = min(response.cache_write_tokens or 0, uncached)
+    tokens = prices.Usage(
+        input_tokens=cached + uncached,
+        cache_read_tokens=cached,
+        cache_write_tokens=written,
+        cache_write_1h_tokens=written if config.get("prompt_caching") == "enhance" else 0,
+        output_tokens=(usage["thoughts_tokens"] or 0) + (usage["response_tokens"] or 0),
+    )
+    tier = {"service_tier": "priority", "speed": "fast"} if config.get("fast_mode") else None
+    # The list knows a provider by its address. Behind a proxy, the mapping's own address tells whose prices hold.
+    for url in filter(None, (call.request().url if target.base_url else None, target.plan.endpoint.default_url())):
+        for model in filter(None, (call.connection.like, response.model, target.model)):
+            with suppress(LookupError):
+                return float(prices.calc_price(tokens, model, provider_api_url=url, price_context=tier).total_price)
+    return None
+
+
+def cost_if_known(call: Call, answer: UniMessage | None) -> float | None:
+    """As `cost`, but None too without the extra. This is for reports in which the cost is only a detail."""
+    try:
+        return cost(call, answer)
+    except UnsupportedOperationError:
+        return None

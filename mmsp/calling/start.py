@@ -1,0 +1,52 @@
+"""Put a call together: the plain call or its fake, and the wrappers that were asked for."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from mmsp.calling import fakes
+from mmsp.calling.answer import Answer
+from mmsp.calling.fallbacks import Fallback, Fallbacks, choices
+from mmsp.calling.traced import Traced
+from mmsp.engine.routing import route
+from mmsp.transport.call import Call
+from mmsp.transport.connection import Connection, Options, keyless
+
+instrumentation: Callable[[Answer], Answer] | None = None
+"""The wrapper that `mmsp.instrument` has put around every call."""
+
+
+class Asker:
+    """Starts calls to one model, and to its fall-backs."""
+
+    def __init__(self, model: str, options: Options, fallbacks: Sequence[Fallback] | None = None) -> None:
+        self._model, self._options = model, options
+        self._real: Connection | None = None
+        self._others = [] if fallbacks is None else choices(fallbacks, options)
+        for other, own in () if fakes.current() else self._others:  # a typo must not wait for an outage to show
+            route(other, own.get("client_type"), own.get("base_url"), own.get("like"))
+
+    def connection(self, script: fakes.Script | None) -> Connection:
+        """The way to the first model. Under a fake's script, it needs no key."""
+        if script:
+            return keyless(self._model, self._options)
+        self._real = self._real or Connection(self._model, self._options)
+        return self._real
+
+    def ask(self, messages: str | Sequence[Any], config: Any) -> Answer:
+        """Check and encode a call, ready to be read."""
+        script = fakes.current()
+        first = self._one(script, messages, config)
+        if not self._others:
+            return first
+        # The caller may go on to change its list and its config before a fall-back's turn comes.
+        messages, config = first.call.outgoing.messages, dict(config or {})
+        return Fallbacks(first, [partial(Asker(*other)._one, script, messages, config) for other in self._others])
+
+    def _one(self, script: fakes.Script | None, messages: str | Sequence[Any], config: Any) -> Answer:
+        connection = self.connection(script)
+        call = script.call(self._model, connection, messages, config) if script else Call(connection, messages, config)
+        answer: Answer = call
+        if "trace_id" in call.outgoing.config and not connection.target.plan.preparation.passthrough:
+            answer = Traced(answer)
+        return instrumentation(answer) if instrumentation else answer

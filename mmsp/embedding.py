@@ -1,0 +1,68 @@
+"""`embed`: texts in, vectors out."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from mmsp.errors import UnsupportedOperationError
+from mmsp.streaming import Stream, stream
+from mmsp.transport.connection import keyless
+from mmsp.types import UniMessage
+
+InputType = Literal["query", "document"]
+
+_ANY_EMBEDDING_MODEL = "embedding"  # the tables take each id with this word for one
+
+
+def embed(
+    model: str,
+    texts: Iterable[str],
+    *,
+    dimensions: int | None = None,
+    input_type: InputType | None = None,
+    **options: Any,
+) -> list[list[float]]:
+    """One vector for each text, in order. Many texts are sent in batches that keep within the provider's limits.
+
+    Args:
+        model: An embedding model, as `provider:id` or an id that shows its provider.
+        texts: The texts.
+        dimensions: The length of each vector, where the model can shorten them.
+        input_type: Whether the texts are search queries, or the documents that are searched.
+        options: The keyword arguments of `stream`. Give `fallbacks` only for the same model on another host, since
+            the vectors of two models cannot be compared.
+    """
+    answer = _ask(model, texts, {"dimensions": dimensions, "input_type": input_type}, options)
+    return _vectors(answer.collect()) if answer else []
+
+
+async def aembed(
+    model: str,
+    texts: Iterable[str],
+    *,
+    dimensions: int | None = None,
+    input_type: InputType | None = None,
+    **options: Any,
+) -> list[list[float]]:
+    """As `embed`, for async code."""
+    answer = _ask(model, texts, {"dimensions": dimensions, "input_type": input_type}, options)
+    return _vectors(await answer.acollect()) if answer else []
+
+
+def _ask(model: str, texts: Iterable[str], settings: dict[str, Any], options: Any) -> Stream | None:
+    """None if there is nothing to embed."""
+    if isinstance(texts, str):
+        raise TypeError("texts must be a list of texts; for one text, pass [text]")
+    messages: Any = [{"role": "user", "content_items": [{"type": "text.done", "text": text}]} for text in texts]
+    where: Any = {name: options.get(name) for name in ("client_type", "base_url", "like")}
+    if keyless(model, where).target.facts["kind"] != "embedding":
+        options = where | options | {"like": _ANY_EMBEDDING_MODEL}  # the caller knows, though the id does not show it
+    plan = keyless(model, where | {"like": options.get("like")}).target.plan
+    if not (plan.preparation.passthrough or plan.encoder.uses("embedding_config")):
+        raise UnsupportedOperationError(plan.client_type, "embed", "this provider has no embeddings")
+    given = {name: value for name, value in settings.items() if value is not None}
+    config: Any = {"embedding_config": given} if given else {}
+    return stream(model, messages, config, **options) if messages else None
+
+
+def _vectors(answer: UniMessage) -> list[list[float]]:
+    return [item["embedding"] for item in answer["content_items"] if item["type"] == "embedding.done"]

@@ -1,0 +1,51 @@
+"""What was sent to a provider and what came back, beside the message. No key appears in either."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Request:
+    """The HTTP request of a call. Of several, such as retries, it is the last."""
+
+    url: str
+    headers: dict[str, str]
+    """By their names in lower case, with `***` in place of each secret."""
+    content: bytes = field(repr=False)
+    """The body, byte for byte."""
+
+    @property
+    def body(self) -> Any:
+        """The body, parsed."""
+        return json.loads(self.content)
+
+
+@dataclass(frozen=True)
+class Response:
+    """What is known of an answer beside its message. A field is None if the provider has not given it."""
+
+    id: str | None
+    """The provider's id for the answer."""
+    model: str
+    """The model that answered, by the provider's name for it, or else by the name that was asked for."""
+    client_type: str
+    """The mapping that was used."""
+    status: int | None
+    """The HTTP status."""
+    request_id: str | None
+    """The id to quote to the provider's support."""
+    headers: dict[str, str] = field(repr=False)
+    """By their names in lower case. Many providers report their rate limits here."""
+    finish_reason: str | None
+    """The provider's own word, such as `max_tokens` or `content_filter`."""
+    usage: dict[str, Any]
+    """The provider's own token counts, under its own names."""
+    cache_write_tokens: int | None
+    """How many of the prompt tokens were written to the cache."""
+    attempts: int
+    """How many requests were sent to this model."""
+    first_event_seconds: float | None
+    """The time from the start of the call to the answer's first event. Retries count."""
+    total_seconds: float
+    """The time from the start of the call to its end, or to now if it has not ended."""
