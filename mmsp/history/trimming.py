@@ -77,7 +77,7 @@ def _starts(messages: list[Any]) -> tuple[list[int], list[int]]:
     return turns, steps
 
 
-def estimate_tokens(messages: Sequence[UniMessage]) -> int:
+def estimate_tokens(messages: Sequence[Any]) -> int:
     """A rough count that needs no tokenizer. For ordinary prose it is too high, which is the safe side."""
     items = (item for message in messages for item in message["content_items"])
     return _MESSAGE_TOKENS * len(messages) + sum(map(_item_tokens, items))

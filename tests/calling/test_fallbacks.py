@@ -1,0 +1,139 @@
+import asyncio
+import pickle
+
+import httpx
+import pytest
+
+import mmsp
+from tests.calling.support import CLAUDE, GPT, OVERLOADED, at, claude, claude_events, gpt
+from tests.support.builders import assistant, sse, thinking, user
+from tests.support.server import Reply, Server
+
+CUT = sse(*claude_events()[:6])
+
+
+@pytest.fixture
+def second(monkeypatch):
+    with Server() as running:
+        running.reply(gpt("Second"))
+        monkeypatch.setenv("OPENAI_BASE_URL", running.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "sk-second-0123456789")
+        yield running
+
+
+def in_stream(kind):
+    return sse({"type": "error", "error": {"type": kind, "message": "Not now"}})
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        OVERLOADED,
+        Reply({"error": {"message": "slow down"}}, 429, {"retry-after": "0"}),
+        Reply({"error": {"code": "insufficient_quota", "message": "spent"}}, 429),
+        Reply("", 502, {"retry-after": "0"}),
+        in_stream("overloaded_error"),
+    ],
+)
+def test_the_next_model_answers(server, second, failure):
+    server.reply(failure)
+    stream = mmsp.stream(CLAUDE, "Hi", fallbacks=[GPT], **at(server))
+    assert list(stream.text_deltas()) == ["Second"]
+    assert (stream.response.client_type, stream.request.body["model"]) == ("openai-official", GPT)
+
+
+def test_retries_come_first_and_async_is_alike(server, second):
+    server.reply(OVERLOADED)
+    stream = mmsp.stream(CLAUDE, "Hi", fallbacks=[GPT], **at(server, max_retries=2))
+    asyncio.run(stream.acollect())
+    assert (stream.text, len(server.requests)) == ("Second", 3)
+
+
+def test_an_unreachable_model_and_a_dict_of_options(server):
+    server.reply(claude())
+    own = {"model": CLAUDE, "extra_body": {"user": "me"}, **at(server, api_key="own-key")}
+    mmsp.stream(GPT, "Hi", base_url="http://127.0.0.1:1", api_key="k", max_retries=0, fallbacks=[own]).collect()
+    assert (server.requests[0].headers["x-api-key"], server.requests[0].json["user"]) == ("own-key", "me")
+
+
+def test_nothing_of_the_first_model_reaches_the_next(server, second):
+    server.reply(OVERLOADED)
+    history = [user("Hi"), assistant(thinking("Hm", signature="first", format="claude-native"), "A"), user("Go on.")]
+    with httpx.Client(headers={"x-tenant": "first"}) as client:
+        own = {"default_headers": {"x-team": "first"}, "extra_body": {"first": 1}, "http_client": client}
+        stream = mmsp.stream(CLAUDE, history, {"temperature": 0.5}, fallbacks=["o3"], **at(server, **own))
+        history.append(user("first"))
+        stream.collect()
+    [request] = second.requests
+    assert "first" not in str(request) and "temperature" not in request.json
+
+
+def test_a_client_with_no_credentials_serves_the_next_too(server, second):
+    server.reply(OVERLOADED)
+    seen = []
+    with httpx.Client(event_hooks={"request": [seen.append]}) as client:
+        mmsp.stream(CLAUDE, "Hi", fallbacks=[GPT], http_client=client, **at(server)).collect()
+    assert len(seen) == 2
+
+
+@pytest.mark.parametrize("status", [400, 401, 404])
+def test_the_callers_own_mistake_is_raised(server, second, status):
+    server.reply(Reply({"error": {"message": "no"}}, status))
+    with pytest.raises(mmsp.UpstreamError) as raised:
+        mmsp.stream(CLAUDE, "Hi", fallbacks=[GPT], **at(server)).collect()
+    assert (raised.value.status, raised.value.failures, second.requests) == (status, (), [])
+
+
+def test_the_model_never_changes_once_the_caller_has_had_an_event(server, second):
+    server.reply(CUT)
+    stream = mmsp.stream(CLAUDE, "Hi", fallbacks=[GPT], **at(server, max_retries=2))
+    next(stream)
+    with pytest.raises(mmsp.IncompleteStreamError):
+        stream.collect()
+    assert (len(server.requests), second.requests) == (1, [])
+
+
+def test_collect_falls_back_and_retries_half_way(server, second):
+    server.reply(CUT)
+    stream = mmsp.stream(CLAUDE, "Hi", fallbacks=[GPT], **at(server))
+    assert stream.collect() and stream.text == "Second"
+    server.reply(CUT, claude("Whole"))
+    stream = mmsp.stream(CLAUDE, "Hi", **at(server, max_retries=1))
+    assert len(stream.collect()["content_items"]) == 2 and stream.text == "Whole"
+
+
+def test_when_all_fail_the_error_shows_each(server, second):
+    server.reply(OVERLOADED)
+    second.reply(Reply({"error": {"message": "slow down"}}, 429))
+    with pytest.raises(mmsp.RateLimitError, match=r"(?s)slow down.*Overloaded.*GEMINI_API_KEY") as raised:
+        mmsp.stream(CLAUDE, "Hi", fallbacks=["gemini-3.5-flash", GPT], **at(server)).collect()
+    failures = pickle.loads(pickle.dumps(raised.value)).failures
+    assert list(map(type, failures)) == [mmsp.OverloadedError, mmsp.ApiKeyRequiredError]
+
+
+@pytest.mark.parametrize(
+    ("fallbacks", "error"),
+    [(GPT, TypeError), ([{}], TypeError), ([{"model": GPT, "key": "k"}], TypeError), (["gtp-5"], mmsp.RoutingError)],
+)
+def test_a_mistake_shows_before_any_outage(fallbacks, error):
+    with pytest.raises(error):
+        mmsp.stream(CLAUDE, "Hi", api_key="k", fallbacks=fallbacks)
+
+
+def test_the_stateful_client_falls_back(server, second):
+    server.reply(OVERLOADED)
+    client = mmsp.AutoLLMClient(CLAUDE, fallbacks=[GPT], **at(server))
+    list(client.streaming_response_stateful(user("Hi")))
+    assert client.get_history()[-1]["content_items"][-1]["text"] == "Second"
+
+
+@pytest.mark.parametrize(
+    ("kind", "own_class"), [("overloaded_error", mmsp.OverloadedError), ("rate_limit_error", mmsp.RateLimitError)]
+)
+def test_a_refusal_inside_a_200_is_of_both_classes(server, kind, own_class):
+    server.reply(in_stream(kind))
+    with pytest.raises(own_class) as raised:
+        mmsp.stream(CLAUDE, "Hi", **at(server)).collect()
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert isinstance(error, mmsp.ProviderStreamError)
+    assert (error.code, error.status, error.retry_after, error.retryable) == (kind, 200, None, True)

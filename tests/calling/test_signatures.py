@@ -1,0 +1,78 @@
+"""A signature goes only to a provider that can check it."""
+
+import re
+
+import pytest
+
+import mmsp
+from tests.calling.support import CLAUDE, GEMINI, GPT, at, claude, gemini, gpt
+from tests.support.builders import assistant, sse, thinking, user
+from tests.support.server import Reply
+
+REFUSAL = {"type": "invalid_request_error", "message": "Invalid `signature` in `thinking` block"}
+
+
+def signatures_in(body):
+    return re.findall(r"\w+-sig\d*", str(body))
+
+
+def test_each_provider_gets_its_own_across_a_save_and_a_load(server, tmp_path):
+    turns = [(CLAUDE, claude), (GEMINI, gemini), (GPT, gpt)] * 2
+    messages = []
+    for model, answer in turns:
+        server.reply(answer())
+        messages.append(user("Go on."))
+        mmsp.history.save(tmp_path / "chat.json", [*messages, mmsp.stream(model, messages, **at(server)).collect()])
+        messages = mmsp.history.load(tmp_path / "chat.json")
+    sent = [signatures_in(request.json) for request in server.requests]
+    assert sent == [[], [], [], ["claude-sig"], ["gemini-sig"], ["gpt-sig"]]
+    assert "-native" not in str([request.json for request in server.requests])
+
+
+@pytest.mark.parametrize(
+    ("host", "model", "is_sent"),
+    [
+        ("bedrock-converse", "us.anthropic.claude-sonnet-4-6", True),
+        ("vertex-anthropic", "claude-sonnet-4-6", True),
+        ("openrouter", "anthropic/claude-sonnet-4.6", True),
+        ("openrouter", "google/gemini-3.5-flash", False),
+        ("minimax-messages", "MiniMax-M2.5", False),
+        ("google-official", "gemini-3.5-flash", False),
+        ("openai-official", "gpt-5.5", False),
+    ],
+)
+def test_a_signature_follows_its_model_to_another_host(server, host, model, is_sent):
+    server.reply(claude())
+    history = [user("Hi"), mmsp.stream(CLAUDE, "Hi", **at(server)).collect(), user("Go on.")]
+    assert signatures_in(mmsp.load_mapping(host).encode(model, history)) == ["claude-sig"] * is_sent
+
+
+def test_openais_ciphertext_stays_unmarked(server):
+    server.reply(gpt())
+    assert "format" not in mmsp.stream(GPT, "Hi", **at(server)).collect()["content_items"][0]["fidelity"]
+
+
+OLD = [
+    user("Hi"),
+    assistant(thinking("Hm", signature="old-sig"), "A"),
+    user("And?"),
+    assistant(thinking("Hm", signature="claude-sig", format="claude-native"), "B"),
+    user("Go on."),
+]
+
+
+@pytest.mark.parametrize("refusal", [Reply({"error": REFUSAL}, 400), sse({"type": "error", "error": REFUSAL})])
+def test_a_refused_unmarked_signature_is_left_out_once(server, refusal):
+    server.reply(refusal, claude())
+    stream = mmsp.stream(CLAUDE, OLD, **at(server))
+    assert list(stream.text_deltas()) == ["Hello"] and stream.response.attempts == 2
+    assert [signatures_in(each.json) for each in server.requests] == [["old-sig", "claude-sig"], ["claude-sig"]]
+    assert OLD[1]["content_items"][0]["fidelity"] == {"signature": "old-sig"}
+
+
+@pytest.mark.parametrize(("history", "requests"), [(OLD, 2), (OLD[2:], 1)])
+def test_a_refusal_that_stays_is_raised(server, history, requests):
+    server.reply(Reply({"error": REFUSAL}, 400))
+    with pytest.raises(mmsp.SignatureRefusedError):
+        mmsp.stream(CLAUDE, history, **at(server)).collect()
+    assert len(server.requests) == requests
