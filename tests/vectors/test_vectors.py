@@ -17,6 +17,7 @@ from mmsp.engine.loading import file_format
 from mmsp.engine.outgoing import Outgoing
 from mmsp.engine.response.framing import FRAMERS
 from mmsp.engine.target import Target
+from mmsp.errors import public_name
 
 FILES = {path.stem: json.loads(path.read_bytes()) for path in sorted(Path(__file__).parent.glob("*.json"))}
 SHARED = FILES.pop("shared")
@@ -50,8 +51,7 @@ def run_facts(vector):
 
 def run_request(vector):
     target = target_of(vector)
-    messages = [{"role": role, "content_items": list(map(item_of, items))} for role, *items in vector["messages"]]
-    outgoing = Outgoing(target, messages, vector["config"])
+    outgoing = Outgoing(target, messages_of(vector), vector["config"])
     outgoing.check_ending()
     if outgoing.image_urls:
         outgoing.encode({url: vector["downloads"][url] for url in outgoing.image_urls})
@@ -63,7 +63,7 @@ def run_request(vector):
 
 def run_response(vector):
     body = body_of(vector)
-    decoder = target_of(vector).plan.decoder()
+    decoder = target_of(vector).decoder()
     chunks = [bytes([byte]) for byte in body] if vector["bytewise"] else [body]
     events = [event for chunk in chunks for event in decoder.feed(chunk)]
     events += decoder.end_body()
@@ -74,6 +74,26 @@ def run_response(vector):
         "usage": message["usage_metadata"],
         "finish": message["finish_reason"],
     }
+
+
+def run_details(vector):
+    target = target_of(vector)
+    decoder = target.decoder()
+    decoder.feed(body_of(vector))
+    decoder.end_body()
+    return target.plan.details.read(decoder.first_events, decoder.reported_usage)
+
+
+def run_counting(vector):
+    target = target_of(vector)
+    if other := (target.plan.document.get("counting") or {}).get("via"):
+        target = Target.resolve(mmsp.load_mapping(other)._plan, target.model, target.api_key, target.base_url)
+    if not (counting := target.plan.counting):
+        return None
+    outgoing = Outgoing(target, messages_of(vector), vector["config"])
+    url, headers = target.locate(counting.address, outgoing.scope | {"api_key": target.api_key})
+    body = counting.body(outgoing.scope | {"body": json.loads(outgoing.bodies[0])})
+    return {"url": url, "headers": headers, "body": body, "tokens": counting.tokens({"body": vector["body"]})}
 
 
 def run_refusal(vector):
@@ -97,6 +117,10 @@ def run_import(vector):
 
 def target_of(vector):
     return Target.resolve(mmsp.load_mapping("mapping")._plan, vector["model"], vector["api_key"], vector["base_url"])
+
+
+def messages_of(vector):
+    return [{"role": role, "content_items": list(map(item_of, items))} for role, *items in vector["messages"]]
 
 
 def item_of(short):
@@ -155,7 +179,7 @@ def test_vector(name, tmp_path_factory, monkeypatch):
         else:
             with pytest.raises(Exception) as raised:
                 run(vector | {"bytewise": bytewise})
-            assert raised.typename == vector["fails"], raised.value
+            assert public_name(raised.value) == vector["fails"], raised.value
             assert vector["says"] in str(raised.value).partition("\n    ")[0]  # below that is the file's own line
             assert {field: getattr(raised.value, field) for field in vector["fields"]} == vector["fields"]
 
@@ -186,6 +210,9 @@ def found_at(expression):
         (file_format.Signatures.__annotations__, "mapping.prepare.signatures"),
         (file_format.Fragment.__annotations__, "events"),
         (file_format.StreamSection.__annotations__, "mapping.stream"),
+        (file_format.ResponseSection.__annotations__, "mapping.response"),
+        (file_format.SigningSection.__annotations__, "mapping.signing"),
+        (file_format.CountingSection.__annotations__, "[parent.counting, mapping.counting]"),
         (file_format.ErrorKinds.__annotations__, "mapping.errors.kinds"),
         (file_format.ModelsSection.__annotations__, "mapping.models"),
         (FRAMERS, "mapping.stream.framing"),
