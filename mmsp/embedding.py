@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from mmsp.errors import UnsupportedOperationError
+from mmsp.calling.fallbacks import choices
+from mmsp.errors import InvalidMessageError, UnsupportedOperationError
 from mmsp.streaming import Stream, stream
 from mmsp.transport.connection import keyless
 from mmsp.types import UniMessage
@@ -52,16 +53,27 @@ def _ask(model: str, texts: Iterable[str], settings: dict[str, Any], options: An
     """None if there is nothing to embed."""
     if isinstance(texts, str):
         raise TypeError("texts must be a list of texts; for one text, pass [text]")
+    texts = list(texts)
+    if "" in texts:
+        raise InvalidMessageError("embed", "an empty text has no vector", "text.done", texts.index(""))
     messages: Any = [{"role": "user", "content_items": [{"type": "text.done", "text": text}]} for text in texts]
-    where: Any = {name: options.get(name) for name in ("client_type", "base_url", "like")}
-    if keyless(model, where).target.facts["kind"] != "embedding":
-        options = where | options | {"like": _ANY_EMBEDDING_MODEL}  # the caller knows, though the id does not show it
-    plan = keyless(model, where | {"like": options.get("like")}).target.plan
-    if not (plan.preparation.passthrough or plan.encoder.uses("embedding_config")):
-        raise UnsupportedOperationError(plan.client_type, "embed", "this provider has no embeddings")
+    options = _for_embedding(model, options)
+    if (fallbacks := options.get("fallbacks")) is not None:
+        options["fallbacks"] = [{"model": other} | _for_embedding(other, own) for other, own in choices(fallbacks, {})]
     given = {name: value for name, value in settings.items() if value is not None}
     config: Any = {"embedding_config": given} if given else {}
     return stream(model, messages, config, **options) if messages else None
+
+
+def _for_embedding(model: str, options: Any) -> dict[str, Any]:
+    """The options that have this model taken for an embedding model, though its id may not show that it is one."""
+    where: Any = {name: options.get(name) for name in ("client_type", "base_url", "like")}
+    if keyless(model, where).target.facts["kind"] != "embedding":
+        where["like"] = _ANY_EMBEDDING_MODEL
+    plan = keyless(model, where).target.plan
+    if not (plan.preparation.passthrough or plan.encoder.uses("embedding_config")):
+        raise UnsupportedOperationError(plan.client_type, "embed", "this provider has no embeddings")
+    return {**options, "like": where["like"]}
 
 
 def _vectors(answer: UniMessage) -> list[list[float]]:

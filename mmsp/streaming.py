@@ -138,8 +138,11 @@ class Stream(Events):
 
     @property
     def cost(self) -> float | None:
-        """What the stopped stream cost, in US dollars; None for a model with no price. Needs the `prices` extra."""
-        return cost(self._call, self.message)
+        """What the stream cost, in US dollars; None for a model with no price. Needs the `prices` extra.
+
+        It is known once the stream has stopped or failed. A failed one is priced by the usage that had arrived.
+        """
+        return cost(self._call, self.message or self._call.partial)
 
     def text_deltas(self) -> "TextDeltas":
         """The text alone, piece by piece, for `for` or `async for`."""

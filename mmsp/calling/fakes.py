@@ -10,6 +10,7 @@ from typing import Any
 from mmsp import errors
 from mmsp.engine.mapping import load_mapping
 from mmsp.engine.response.decoder import Decoder
+from mmsp.exchange import Request
 from mmsp.history.trimming import estimate_tokens
 from mmsp.protocol import jsontext
 from mmsp.protocol.forms import Item
@@ -72,12 +73,16 @@ class Script:
         self.asked.append(Asked(model, plain(call.outgoing.messages), plain(call.outgoing.config)))
         if not self._answers:
             raise AssertionError(f"mmsp.testing.fake has no answer left for call {len(self.asked)}, to {model}")
-        call.answer = self._answers.popleft()
+        call.answer = answer = self._answers.popleft()
+        if connection.target.facts.get("kind") == "embedding" and isinstance(answer, dict) and not _is_vectors(answer):
+            raise AssertionError(f"call {len(self.asked)}, to {model}, needs a message of `embedding.done` items")
         return call
 
 
 def _checked(answer: Any) -> Message | BaseException:
-    if isinstance(answer, type) and issubclass(answer, errors.UpstreamError):
+    if isinstance(answer, type):
+        if not issubclass(answer, errors.UpstreamError):
+            raise TypeError(f"a script takes an instance of {answer.__name__}, not the class")
         return answer("fake", None, answer.__name__, "the script says that this call fails")
     if isinstance(answer, BaseException):
         return answer
@@ -89,10 +94,18 @@ def _checked(answer: Any) -> Message | BaseException:
     return message
 
 
+def _is_vectors(answer: Message) -> bool:
+    return all(item["type"] == "embedding.done" for item in answer["content_items"])
+
+
 class _FakeCall(Call):
     """Its answer is written on the protocol's own wire and decoded like any other, so the stream is a valid one."""
 
     answer: Message | BaseException
+
+    def request(self) -> Request:
+        """The body alone. A test has none of the settings that a URL may need, such as a cloud's region."""
+        return Request("", {}, self.outgoing.bodies[0])
 
     async def _begin(self, driver: Driver, whole: bool) -> list[Any]:
         self._sent.count, self._bodies_sent = 1, len(self.outgoing.bodies)

@@ -9,6 +9,7 @@ from mmsp.calling.answer import Answer
 from mmsp.calling.fallbacks import Fallback, Fallbacks, choices
 from mmsp.calling.traced import Traced
 from mmsp.engine.routing import route
+from mmsp.protocol.values import plain
 from mmsp.transport.call import Call
 from mmsp.transport.connection import Connection, Options, keyless
 
@@ -40,7 +41,7 @@ class Asker:
         if not self._others:
             return first
         # The caller may go on to change its list and its config before a fall-back's turn comes.
-        messages, config = first.call.outgoing.messages, dict(config or {})
+        messages, config = plain(first.call.outgoing.messages), plain(dict(config or {}))
         return Fallbacks(first, [partial(Asker(*other)._one, script, messages, config) for other in self._others])
 
     def _one(self, script: fakes.Script | None, messages: str | Sequence[Any], config: Any) -> Answer:

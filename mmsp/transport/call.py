@@ -27,6 +27,8 @@ class Call:
         self.outgoing = Outgoing(target, messages, config, connection.drop_unsupported, connection.extra_body)
         self.outgoing.check_ending()
         self.message: UniMessage | None = None
+        self.partial: UniMessage | None = None
+        """What had arrived when the call failed."""
         self._decoder = self._new_decoder()
         self._sent = Sent()
         self._bodies_sent = 0
@@ -65,7 +67,8 @@ class Call:
     def fail(self, error: errors.MMSPError) -> None:
         """End the call with this error, and put on it what was sent and what had arrived."""
         self.leave()
-        error.partial, error.response = self._decoder.partial(), self.response()
+        error.partial = self.partial = self._decoder.partial()
+        error.response = self.response()
         error.request = self.request() if self._sent.request else None
         if isinstance(error, errors.ProviderStreamError | errors.IncompleteStreamError):
             error.request_id = error.response.request_id if error.response else None

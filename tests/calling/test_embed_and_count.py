@@ -66,3 +66,14 @@ def test_no_count_is_an_error(server, model, reply, error):
     server.reply(reply)
     with pytest.raises(error):
         mmsp.count_tokens(model, "Hello", **at(server))
+
+
+def test_a_fall_back_is_asked_for_vectors_too_whatever_its_id(server):
+    server.reply(OVERLOADED, vectors)
+    other = {"model": "lmstudio:mine"} | at(server)
+    assert mmsp.embed("llamacpp:mine", ["7"], fallbacks=[other], **at(server)) == [[7]]
+
+
+def test_an_empty_text_is_named(server):
+    with pytest.raises(mmsp.InvalidMessageError, match="message 1: an empty text has no vector"):
+        mmsp.embed("text-embedding-3-small", ["a", ""], **at(server))

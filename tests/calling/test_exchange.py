@@ -121,3 +121,11 @@ def test_chat_shows_the_cost(server, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
     monkeypatch.setenv("ANTHROPIC_API_KEY", "k")
     assert "cost: $0.004500" in mmsp_command("chat", "-m", CLAUDE, "Hi").err
+
+
+def test_a_failed_call_costs_what_it_had_used(server):
+    server.reply(claude(""))
+    stream = mmsp.stream(CLAUDE, "Hi", **at(server))
+    with pytest.raises(mmsp.EmptyResponseError):
+        stream.collect()
+    assert stream.cost == pytest.approx((1000 * 3 + 100 * 15) / 1e6)

@@ -77,7 +77,23 @@ def test_what_the_model_would_refuse_is_still_refused():
         mmsp.stream("o3", "Hi", {"temperature": 0})
 
 
-@pytest.mark.parametrize(("script", "error"), [("Low.", TypeError), ([user("Hi")], mmsp.InvalidMessageError)])
+def test_text_is_no_answer_for_an_embedding_model():
+    with fake(["A"]), pytest.raises(AssertionError, match=r"`embedding\.done` items"):
+        mmsp.embed("text-embedding-3-small", ["a"])
+
+
+@pytest.mark.parametrize("model", ["bedrock:us.anthropic.claude-sonnet-4-6", "azure-openai:gpt-5.5"])
+def test_a_cloud_needs_no_address_to_show_its_request(model):
+    with fake(["Not JSON"]), pytest.raises(mmsp.OutputSchemaError) as raised:
+        stream = mmsp.stream(model, "Which city?", {"output_schema": {"type": "object", "properties": {"city": {}}}})
+        stream.collect()
+        print(stream.output)
+    assert b"Which city?" in raised.value.request.content
+
+
+@pytest.mark.parametrize(
+    ("script", "error"), [("Low.", TypeError), ([TimeoutError], TypeError), ([user("Hi")], mmsp.InvalidMessageError)]
+)
 def test_a_wrong_script_is_refused(script, error):
     with pytest.raises(error), fake(script):
         pass

@@ -137,3 +137,13 @@ def test_a_refusal_inside_a_200_is_of_both_classes(server, kind, own_class):
     error = pickle.loads(pickle.dumps(raised.value))
     assert isinstance(error, mmsp.ProviderStreamError)
     assert (error.code, error.status, error.retry_after, error.retryable) == (kind, 200, None, True)
+
+
+def test_the_next_model_gets_the_call_as_it_was_made(server, second):
+    server.reply(OVERLOADED)
+    messages, config = [user("Hi")], {"tools": [{"name": "look", "description": "Look"}]}
+    stream = mmsp.stream(CLAUDE, messages, config, fallbacks=[GPT], **at(server))
+    messages[0]["content_items"].clear()
+    config["tools"].clear()
+    stream.collect()
+    assert second.requests[0].json["tools"][0]["name"] == "look" and b"Hi" in second.requests[0].content
