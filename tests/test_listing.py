@@ -12,7 +12,7 @@ from tests.support.server import Reply
 @pytest.fixture(params=["function", "client"])
 def listed(request, server):
     def run(client_type, ending="", **options):
-        options |= {"api_key": "test-key", "base_url": server.url + ending}
+        options |= {"api_key": "sk-4f9a7c1e", "base_url": server.url + ending}
         if request.param == "function":
             return mmsp.list_models(client_type, **options)
         return asyncio.run(mmsp.AutoLLMClient("m", client_type=client_type, **options).list_models())
@@ -59,7 +59,7 @@ def test_one_page_in_the_endpoints_order(listed, server, name, ending, path, pag
     assert listed(name, ending) == ["b", "a"]
     (request,) = server.requests
     assert (request.method, request.path, request.content) == ("GET", path, b"")
-    assert {"test-key", "Bearer test-key"} & set(request.headers.values())
+    assert {"sk-4f9a7c1e", "Bearer sk-4f9a7c1e"} & set(request.headers.values())
 
 
 @pytest.mark.parametrize(
@@ -118,10 +118,10 @@ def test_claude_on_bedrock_has_no_list():
 
 
 def test_a_refusal_is_typed_and_hides_the_key(listed, server):
-    server.reply(Reply({"error": {"message": "Incorrect API key: test-key"}}, 401))
+    server.reply(Reply({"error": {"message": "Incorrect API key: sk-4f9a7c1e"}}, 401))
     with pytest.raises(mmsp.AuthenticationError) as raised:
         listed("openai-chat")
-    assert "test-key" not in str(raised.value)
+    assert "sk-4f9a7c1e" not in str(raised.value)
 
 
 def test_a_busy_page_is_asked_for_again(listed, server):
@@ -150,5 +150,5 @@ ALL = ["gpt-5.5", "claude-sonnet-5", "whisper-1", "text-embedding-3-small", "Cla
 )
 def test_only_a_client_chosen_by_prefix_keeps_to_its_family(server, model, client_type, expected):
     server.reply(data(*ALL))
-    client = mmsp.AutoLLMClient(model, "test-key", server.url, client_type)
+    client = mmsp.AutoLLMClient(model, "sk-4f9a7c1e", server.url, client_type)
     assert asyncio.run(client.list_models()) == expected

@@ -14,7 +14,7 @@ from mmsp.cli import arguments
 from mmsp.cli.terminal import Commands, Terminal, UsageError, command, explain
 from mmsp.engine.loading import catalog
 from mmsp.engine.routing import routed_by_id, usual_route
-from mmsp.history import storage, transcript
+from mmsp.history import storage, transcript, without_signatures
 from mmsp.protocol.forms import as_json, with_items
 from mmsp.transport.connection import Connection
 from mmsp.types import UniMessage
@@ -103,7 +103,16 @@ class _Conversation:
             self._terminal.aside(f"Another program has changed {file}; this turn is added to what it now holds.")
 
     def _answer(self, question: UniMessage) -> UniMessage:
-        messages = [*self._messages, question]
+        try:
+            return self._answer_to([*self._messages, question])
+        except mmsp.SignatureRefusedError:
+            unsigned = without_signatures(self._messages)
+            if unsigned == self._messages:
+                raise
+            self._terminal.aside("This model refused the history's signatures; sending it without them.")
+            return self._answer_to([*unsigned, question])
+
+    def _answer_to(self, messages: list[UniMessage]) -> UniMessage:
         with mmsp.stream(self._model, messages, self._config, **self._where, **self._fitting) as stream:
             if not self._as_events:
                 return show_answer(stream, self._terminal)

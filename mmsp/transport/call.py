@@ -79,10 +79,10 @@ class Call:
         """The last request that was sent. Before that, the first one as it will be, but for signing in."""
         secrets, target = self.connection.secrets, self.connection.target
         if sent := self._sent.request:
-            return Request(secrets.redact(str(sent.url)), secrets.shown_headers(sent.headers), sent.content)
+            return Request(secrets.shown_url(str(sent.url)), secrets.shown_headers(sent.headers), sent.content)
         scope = self.outgoing.scope | {"api_key": target.api_key, "project": "PROJECT"}
         url, headers = target.locate(target.plan.address, scope)
-        return Request(secrets.redact(url or ""), secrets.shown_headers(headers), self.outgoing.bodies[0])
+        return Request(secrets.shown_url(url or ""), secrets.shown_headers(headers), self.outgoing.bodies[0])
 
     def response(self) -> Response | None:
         """What is known of the answer so far; None until a request has been sent."""

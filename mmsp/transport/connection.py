@@ -67,15 +67,15 @@ _TYPES: dict[str, tuple[Any, str]] = {
 
 def checked_options(model: str, options: Options) -> tuple[str, Options]:
     """Both as plain values. Checked now, since some are first used after a failure, which a TypeError would hide."""
-    model, options = plain(model), plain(options)
-    if not isinstance(model, str):
+    plain_model, plain_options = plain(model), plain(options)
+    if not isinstance(plain_model, str):
         raise TypeError(f"model must be text, not {type(model).__name__}")
     for name, value in options.items():
         if name not in _TYPES:
             raise TypeError(f"unexpected keyword argument {name!r}")
-        if not isinstance(value, _TYPES[name][0]):
+        if not isinstance(plain_options[name], _TYPES[name][0]):
             raise TypeError(f"{name} must be {_TYPES[name][1]}, not {type(value).__name__}")
-    return model, options
+    return plain_model, plain_options
 
 
 class Sent:

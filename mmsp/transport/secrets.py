@@ -40,6 +40,7 @@ class Secrets:
 
     def __init__(self) -> None:
         self._values: set[str] = set()
+        self._query = ""
 
     def add(self, *values: str | None) -> None:
         """Remember these values as secret. A placeholder, such as `EMPTY`, is never struck out."""
@@ -55,7 +56,8 @@ class Secrets:
 
     def add_query(self, url: str) -> None:
         """Remember the value of each query parameter whose name suggests a secret."""
-        for parameter in url.partition("?")[2].split("&"):
+        self._query = url.partition("?")[2]
+        for parameter in self._query.split("&"):
             name, _, value = parameter.partition("=")
             if _names_a_secret(name):
                 self.add(unquote(value), unquote_plus(value))
@@ -67,6 +69,11 @@ class Secrets:
     def redact(self, value: Any) -> Any:
         """A copy of a value, with `***` for each secret in it at any depth."""
         return _each_text(value, lambda text: _struck_out(text, self.spans(text)))
+
+    def shown_url(self, url: str) -> str:
+        """A URL to show. Any parameter of the base URL may be a key, so each of their values is hidden."""
+        shown: str = self.redact(url.replace(self._query, re.sub("[^&=]+(?=&|$)", "***", self._query)))
+        return shown
 
     def shown_headers(self, headers: Mapping[str, str]) -> dict[str, str]:
         """Headers to show. Those whose whole value is a secret of the sender's are hidden even if we never saw it."""

@@ -127,5 +127,5 @@ def test_a_conversation_on_a_terminal(chat, server):
         os.close(keyboard)
         os.close(terminal)
     last = server.requests[-1]
-    assert (last.json["model"], len(last.json["messages"]), b"SEAL" in last.content) == ("other", 3, False)
+    assert (last.json["model"], len(last.json["messages"]), b"SEAL" in last.content) == ("other", 3, True)
     assert b"One\\x1b[2J" in shown and b"Traceback" not in shown

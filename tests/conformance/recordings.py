@@ -42,11 +42,15 @@ class Recording:
         return [chance.randint(start, size) for start in (0, max(0, size - 300)) for _ in range(count)]
 
     @cached_property
+    def target(self):
+        return Target.offline(mmsp.load_mapping(self.client_type)._plan, self.model)
+
+    @property
     def plan(self):
-        return Target.offline(mmsp.load_mapping(self.client_type)._plan, self.model).plan
+        return self.target.plan
 
     def decoded(self, cut=None, lost=None):
-        return _outcome(self.plan.decoder(), self.body[:cut], lost)
+        return _outcome(self.target.decoder(), self.body[:cut], lost)
 
     def decoded_at_each(self, cuts, losses):
         """Yield `(cut, lost, outcome)` for each cut and each way to lose the connection.
@@ -54,7 +58,7 @@ class Recording:
         Reading from the start for every cut takes quadratic time. So one decoder reads the body once, and each cut is
         finished by a copy of it, which shares the compiled mapping.
         """
-        ahead, start = self.plan.decoder(), 0
+        ahead, start = self.target.decoder(), 0
         shared = {id(part): part for part in (self.plan, *vars(self.plan).values())}
         for cut in sorted(cuts):
             piece, start = self.body[start:cut], cut

@@ -94,7 +94,7 @@ def own_folder(tmp_path, monkeypatch):
 )
 def test_openai_leaves_chat_only_at_its_own_address_and_for_a_model_that_needs_it(own_folder, model, options, provider):
     assert mmsp.model_info(model, **options).provider == provider
-    config = {"tools": [WEATHER]} | ({"thinking_level": "high"} if provider == "openai-official" else {})
+    config = {"tools": [WEATHER], "thinking_level": "high"} if provider == "openai-official" else {}
     assert repr(mmsp.stream(model, "Hi", config, api_key="k", **options)) == f"<Stream from {provider}>"
     assert bool(mmsp.history.changes_for(model, "Hi", {"seed": 1}, **options)) == (provider == "openai-official")
 

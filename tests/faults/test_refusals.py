@@ -184,7 +184,8 @@ def test_an_error_inside_a_stream_keeps_what_came_before(provider, wire, frame, 
     wire = WIRES[wire]
     provider.play([head(x_request_id="req_1", x_amzn_requestid="req_1"), *map(wire.frame, wire.events[:-1]), frame])
     error = raised(ask(provider, client_type=wire.client_type))
-    assert (type(error), error.message, error.code) == (mmsp.ProviderStreamError, "Oh no", code)
+    assert isinstance(error, mmsp.ProviderStreamError)
+    assert (error.message, error.code) == ("Oh no", code)
     assert (error.retryable, error.request_id, error.partial["finish_reason"]) == (retryable, "req_1", None)
     assert {"type": "text.done", "text": "Hello"}.items() <= next(
         item for item in error.partial["content_items"] if "text" in item

@@ -139,8 +139,8 @@ def test_the_python_names_no_provider_and_no_model():
         nodes = (
             [node for node in ast.walk(tree) if isinstance(node, ast.Compare | ast.MatchValue)] if is_cli else [tree]
         )
-        # Signing in uses the library `google.auth`.
-        allowed = {"google"} if path.name == "sign_in.py" else set()
+        # The library `google.auth`, the Google style of docstrings, and the library `genai_prices`.
+        allowed = {{"sign_in.py": "google", "docstrings.py": "google", "prices.py": "genai"}.get(path.name)}
         named = {word for node in nodes for word in re.findall("[a-z]+", ast.unparse(node).lower())}
         found += [(path.name, word) for word in named & words - allowed]
     assert found == []

@@ -184,11 +184,11 @@ def test_each_opaque_block_has_its_own_item():
 
 def test_a_signature_that_comes_late_joins_its_item():
     body = gemini_answer({"text": "Hel"}, {"text": "lo"}, {"text": "", "thoughtSignature": "s"})
-    assert items("google-genai", body) == [text("Hello", signature="s")]
+    assert items("google-genai", body) == [text("Hello", signature="s", format="gemini-native")]
     start, delta, stop = block(0, {"type": "thinking"}, {"type": "thinking_delta", "thinking": "Hm"})
     signature = delta | {"delta": {"type": "signature_delta", "signature": "s"}}
     body = messages_answer(start, delta, *text_block(1, "a"), signature, stop)
-    assert items("ant-messages", body) == [thinking("Hm", signature="s"), text("a")]
+    assert items("ant-messages", body) == [thinking("Hm", signature="s", format="unknown-native"), text("a")]
 
 
 def test_thinking_and_text_in_one_chunk_keep_their_order():
