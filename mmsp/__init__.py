@@ -40,6 +40,7 @@ from mmsp.errors import (
 from mmsp.exchange import Request, Response
 from mmsp.info import ModelInfo, model_info
 from mmsp.protocol.forms import normalize_legacy_messages
+from mmsp.registry import Currency, Modality, ModelPricing, SupportedModel, list_supported_models
 from mmsp.streaming import Stream, list_models, stream
 from mmsp.tools import arun_tools, run_tools
 from mmsp.types import PromptCaching, ThinkingLevel
@@ -55,6 +56,7 @@ __all__ = [
     "ConcurrentCallError",
     "ConnectionFailedError",
     "ContextLengthError",
+    "Currency",
     "EmptyResponseError",
     "IncompleteStreamError",
     "InvalidHistoryError",
@@ -63,8 +65,10 @@ __all__ = [
     "MMSPError",
     "Mapping",
     "MappingError",
+    "Modality",
     "ModelInfo",
     "ModelNotFoundError",
+    "ModelPricing",
     "OutputSchemaError",
     "OverloadedError",
     "PromptCaching",
@@ -77,6 +81,7 @@ __all__ = [
     "SignatureRefusedError",
     "Stream",
     "StreamProtocolError",
+    "SupportedModel",
     "ThinkingLevel",
     "ToolCallArgumentParseError",
     "UnknownEventError",
@@ -92,6 +97,7 @@ __all__ = [
     "history",
     "instrument",
     "list_models",
+    "list_supported_models",
     "load_mapping",
     "model_info",
     "normalize_legacy_messages",

@@ -3,10 +3,11 @@
 import asyncio
 import copy
 import threading
-from collections.abc import AsyncGenerator, Iterable, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from typing import Any, cast
 
 from mmsp.abort_signal import AbortSignal
+from mmsp.base_client import LLMClient
 from mmsp.calling import fakes
 from mmsp.calling.answer import Reader
 from mmsp.calling.start import Asker
@@ -23,7 +24,7 @@ from mmsp.transport.listing import model_ids
 from mmsp.types import UniConfig, UniEvent, UniMessage
 
 
-class AutoLLMClient:
+class AutoLLMClient(LLMClient):
     """A model and a conversation with it. Its streams are read with `for` or with `async for`."""
 
     def __init__(
@@ -36,6 +37,7 @@ class AutoLLMClient:
         **options: Any,
     ) -> None:
         """`options` are the other keyword arguments of `mmsp.stream`, such as `timeout` and `like`."""
+        super().__init__()
         given = {
             "api_key": api_key,
             "base_url": base_url,
@@ -46,7 +48,6 @@ class AutoLLMClient:
         self._asker = Asker(model, cast(Options, given | options), fallbacks)
         self._connection.key_is_fresh = False  # the first call may be hours away
         self._lists_own_family = routed_by_id(plain(model), plain(client_type))
-        self._history: list[UniMessage] = []
         self._lock = threading.Lock()
         self._turn: Driver | None = None  # of the stateful call that is running
 
@@ -74,35 +75,6 @@ class AutoLLMClient:
             for each in ids
             if not self._lists_own_family or catalog.name_for_model(each) == self._connection.client
         ]
-
-    def get_history(self) -> list[UniMessage]:
-        """A copy of the conversation that the stateful calls have kept."""
-        return copy.deepcopy(self._history)
-
-    def set_history(self, history: Sequence[UniMessage]) -> None:
-        """Replace the kept conversation with a copy of this one. Legacy items become current ones."""
-        self._history = copy.deepcopy(normalize_legacy_messages(history))
-
-    def clear_history(self) -> None:
-        """Forget the kept conversation."""
-        self._history = []
-
-    @staticmethod
-    def concat_uni_events_to_uni_message(events: Iterable[UniEvent]) -> UniMessage:
-        """The message that the events stand for. Without a stop event, its usage, finish reason and time are None."""
-        message: UniMessage = {
-            "role": "assistant",
-            "content_items": [],
-            "usage_metadata": None,
-            "finish_reason": None,
-            "created_at": None,
-        }
-        for event in events:
-            message["content_items"] += [item for item in event["content_items"] if item["type"].endswith(".done")]  # type: ignore[misc]
-            if event["event_type"] == "stop":
-                message["usage_metadata"], message["finish_reason"] = event["usage_metadata"], event["finish_reason"]
-                message["created_at"] = event.get("created_at")
-        return message
 
     async def _events(
         self,

@@ -10,8 +10,10 @@ Role = Literal["user", "assistant"]
 EventType = Literal["delta", "stop"]
 FinishReason = Literal["stop", "length", "tool_call", "unknown"]
 ToolChoice = Literal["auto", "required", "none"] | Annotated[list[str], ("minItems", 1)]
-AspectRatio = Literal["1:1", "2:3", "3:2", "3:4", "4:3", "9:16", "16:9", "21:9"]
-ImageSize = Literal["1K", "2K"]
+AspectRatio = Literal[
+    "1:1", "2:3", "3:2", "3:4", "4:3", "4:5", "5:4", "9:16", "16:9", "21:9", "1:4", "4:1", "1:8", "8:1"
+]
+ImageSize = Literal["512", "1K", "2K", "4K", "8K"]
 
 
 class ThinkingLevel(StrEnum):
@@ -37,7 +39,7 @@ class ToolSchema(TypedDict):
     """A tool that the model may call."""
 
     name: str
-    description: str
+    description: NotRequired[str]
     parameters: NotRequired[Annotated[dict[str, Any], "A JSON Schema of the arguments."]]
     strict: NotRequired[Annotated[bool, "Ask the provider to hold the arguments to the schema."]]
 
@@ -46,7 +48,7 @@ class ImageConfig(TypedDict, total=False):
     """The shape of generated images."""
 
     aspect_ratio: AspectRatio
-    image_size: ImageSize
+    image_size: ImageSize | Annotated[str, "Width and height in pixels.", ("pattern", "^[0-9]+x[0-9]+$")]
 
 
 class SpeakerConfig(TypedDict):

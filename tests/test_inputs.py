@@ -49,7 +49,7 @@ def test_a_bad_message(message, says):
         ({"max_tokens": "5"}, "max_tokens", "must be an integer"),
         ({"temperature": float("inf")}, "temperature", "not a JSON number"),
         ({"thinking_level": "extreme"}, "thinking_level", '"xhigh"'),
-        ({"tools": [{"name": "a"}]}, "tools", "/tools/0/description"),
+        ({"tools": [{"description": "a"}]}, "tools", "/tools/0/name"),
         ({"tool_choice": "required"}, "tool_choice", "no tools"),
         ({"tools": [WEATHER], "tool_choice": ["wether"]}, "tool_choice", "`wether`"),
         ({"output_schema": {"type": "thing"}}, "output_schema", "not a JSON Schema"),

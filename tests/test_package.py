@@ -22,9 +22,14 @@ LAYERS = [
     "calling",
     "streaming",
     "embedding",
+    "registry",
+    "legacy",
+    "integration",
+    "base_client",
     "client",
     "tools",
     "testing",
+    "viewer",
     "cli",
 ]
 MODULES = {

@@ -54,3 +54,8 @@ models:
   - {ids: [haiku-5-5, fable-5-1, mythos-5-1], forced_tools: false}
   - {ids: [fable-5-2, mythos-5-2, opus-5-5], fast_mode: true}
   - {ids: [opus-5-6], fast_mode: null}
+listed: [
+  claude-opus-5-6, claude-sonnet-5-6, claude-fable-5-2, claude-fable-5-1, claude-opus-5-5, claude-sonnet-5-5,
+  claude-haiku-5-5, claude-fable-5, claude-opus-5, claude-sonnet-5, claude-opus-4-8, claude-opus-4-7, claude-opus-4-6,
+  claude-sonnet-4-6, claude-haiku-4-5,
+]

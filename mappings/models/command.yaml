@@ -15,3 +15,4 @@ models:
   - {ids: [command-a-reasoning], max_output: 32000, thinking: switch}
   - {ids: [north-mini-code], max_output: 64000}
   - {ids: [command-a-plus], context: 128000, inputs: [text, image]}
+listed: [command-a-plus-05-2026, command-a-reasoning-08-2025, command-a-03-2025, command-r7b-12-2024]

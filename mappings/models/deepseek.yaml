@@ -9,3 +9,4 @@ models:
   - {ids: [deepseek-v3.1, deepseek-chat-v3.1, deepseek-v3-v1:0, deepseek-v3.2], context: 163840, thinking: switch}
   - {ids: [deepseek-v4-flash, deepseek-v4-pro], context: 1000000, max_output: 393216, levels: [none, low, high, max]}
   - {ids: [deepseek-v4-flash-vision, deepseek-v4.1, deepseek-flash], inputs: [text, image]}
+listed: [deepseek-flash, deepseek-v4-flash, deepseek-v4-flash-vision-exp, deepseek-v4-pro]

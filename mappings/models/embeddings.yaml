@@ -9,3 +9,4 @@ models:
   # Google
   - {ids: [gemini-embedding-001, text-embedding-004, text-embedding-005, text-multilingual-embedding-002], context: 2048}
   - {ids: [gemini-embedding-2], context: 8192, inputs: [text, image, pdf, audio, video], task_in_text: true}
+listed: [text-embedding-3-large, text-embedding-3-small, gemini-embedding-2]

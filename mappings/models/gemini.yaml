@@ -10,7 +10,7 @@ models:
     sampling: true
     images_in_results: false
   - {ids: [gemini-1.5-pro], context: 2097152}
-  - {ids: [gemini-2.5-flash-image], context: 65536, max_output: 32768, inputs: [text, image, pdf], tools: false}
+  - {ids: [gemini-2.5-flash-image], context: 65536, max_output: 32768, inputs: [text, image, pdf], draws: true, tools: false}
 
   # These think within a budget.
   - ids: [gemini-2.5]
@@ -34,7 +34,7 @@ models:
   - {ids: [gemini-robotics], like: gemini-3, context: 131072}
 
   # These draw pictures.
-  - {ids: [gemini-3.1-flash-image], max_output: 32768, levels: [minimal, high], tools: false}
+  - {ids: [gemini-3.1-flash-image], draws: true, max_output: 32768, levels: [minimal, high], tools: false}
   - {ids: [gemini-3-pro-image, nano-banana-pro], context: 65536}
   - {ids: [gemini-3.1-flash-lite-image], max_output: 4096}
   - {ids: [nano-banana-2.1, nano-banana-3], like: gemini-3.1-flash-image, levels: [minimal, medium, high]}
@@ -48,3 +48,8 @@ models:
   - {ids: [gemini-4], sampling: false, prefill: false}
 editions:
   - {ids: [tts], context: 8192, max_output: 16384, inputs: [text], sampling: null}
+listed: [
+  gemini-4-argon, gemini-3.8-flash, gemini-3.7-flash, gemini-3.6-flash, gemini-3.5-flash, gemini-3.5-flash-lite,
+  gemini-3.1-pro-preview, gemini-3.1-flash-image, gemini-3.1-flash-lite-image, gemini-3.8-flash-tts,
+  gemini-3.8-flash-lite-tts, gemini-3.1-flash-tts-preview,
+]

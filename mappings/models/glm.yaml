@@ -13,3 +13,4 @@ models:
   # These take a level, and cannot stop thinking.
   - {ids: [glm-5.3-flash, glm-5.4], inputs: [text, image], thinking: effort, levels: [low, high, max], level_for: {xhigh: max}}
   - {ids: [glm-5.3], inputs: [text]}
+listed: [glm-5.4, glm-5.3, glm-5.3-flash, glm-5.2, glm-5.1]

@@ -72,3 +72,7 @@ models:
 editions:
   - {ids: [pro], levels: [medium, high, xhigh], thinks_by_default: true, sampling: fixed, chat_completions: never}
   - {ids: [codex, deep-research, healthcare], chat_completions: never}
+listed: [
+  gpt-6.3-astra, gpt-6.2-astra, gpt-6.2-sol, gpt-6.1-sol, gpt-6.1-terra, gpt-6-astra, gpt-6-sol, gpt-6-luna,
+  gpt-5.6-sol, gpt-5.6-terra, gpt-5.6-luna, gpt-5.5, gpt-5.4, gpt-5.4-mini, gpt-5.4-nano,
+]

@@ -16,3 +16,4 @@ models:
   - {ids: [grok-4.7], levels: [low, medium, high, xhigh]}
 editions:
   - {ids: [non-reasoning], thinking: never, stop: null}
+listed: [grok-4.7, grok-4.6, grok-4.5, grok-4.3]

@@ -13,3 +13,4 @@ models:
 editions:
   # Only Moonshot's own servers fix the sampling. These words are in the ids that other hosts use.
   - {ids: [moonshotai, fireworks, fw, databricks, cloud], sampling: true}
+listed: [kimi-k3.1-pro, kimi-k3.1-pro-highspeed, kimi-k3, kimi-k2.7-code, kimi-k2.6]

@@ -11,3 +11,4 @@ models:
     levels: [none, low, medium, high]
     thinks_by_default: true
   - {ids: [minimax-m3.1], max_output: null, thinking: effort, levels: [low, medium, high, xhigh, max], fast_mode: false}
+listed: [MiniMax-M3.1-Flash, MiniMax-M3, MiniMax-M2.7]

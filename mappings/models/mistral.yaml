@@ -33,3 +33,4 @@ models:
     inputs: [text, image]
     thinking: effort
     levels: [low, medium, high]
+listed: [mistral-large-latest, mistral-medium-latest, mistral-small-latest]

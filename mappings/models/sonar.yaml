@@ -11,3 +11,4 @@ models:
     prefill: false
   - {ids: [sonar-pro], context: 200000, max_output: 8000, thinking: never, levels: null, think_tags: null}
   - {ids: [sonar], context: 128000, max_output: null}
+listed: [sonar-pro, sonar]

@@ -39,3 +39,14 @@ def cost_if_known(call: Call, answer: UniMessage | None) -> float | None:
         return cost(call, answer)
     except UnsupportedOperationError:
         return None
+
+
+def rates(model: str, base_url: str) -> list[float] | None:
+    """US dollars for a million tokens of input, cached input and output; None with no price, or without the extra."""
+    few = 1000  # some models cost more in a long request
+    with suppress(UnsupportedOperationError, LookupError):
+        prices = require("genai_prices", "prices", "cost", "a model's price")
+        usages = [{"input_tokens": few}, {"input_tokens": few, "cache_read_tokens": few}, {"output_tokens": few}]
+        found = [prices.calc_price(prices.Usage(**usage), model, provider_api_url=base_url) for usage in usages]
+        return [float((each.input_price + each.output_price) * 1_000_000 / few) for each in found]
+    return None

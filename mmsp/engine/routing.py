@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import cast
 
 from mmsp.engine.loading import catalog
 from mmsp.engine.loading.models import facts_of
@@ -23,7 +24,7 @@ def route(
     def is_at(address: str, mapping: Mapping) -> bool:
         return _matches(address, Target.keyless(mapping._plan, model_id, (base_url or "").strip(), like).base_url or "")
 
-    for exception in catalog.exceptions() if client_type is None else ():
+    for exception in catalog.exceptions() if _is_unset(client_type) else ():
         if not _matches(exception["model"], model):
             continue
         if "with_fact" in exception and not facts_of(like or model_id).get(exception["with_fact"]):
@@ -41,8 +42,8 @@ def route(
 
 def usual_route(model: str, client_type: ClientType | None) -> tuple[Mapping, str]:
     """The mapping and the id that the names alone give, whatever the address."""
-    if client_type is not None:
-        return load_mapping(client_type), model
+    if not _is_unset(client_type):
+        return load_mapping(cast(ClientType, client_type)), model
     name, colon, rest = model.partition(":")
     if path := _named_file(model):
         return from_file(path), rest
@@ -62,7 +63,12 @@ def usual_route(model: str, client_type: ClientType | None) -> tuple[Mapping, st
 
 def routed_by_id(model: str, client_type: ClientType | None) -> bool:
     """Whether nothing names a provider, so that the id alone picks the mapping."""
-    return client_type is None and not _named_file(model) and not variable("CLIENT_TYPE")
+    return _is_unset(client_type) and not _named_file(model) and not variable("CLIENT_TYPE")
+
+
+def _is_unset(client_type: ClientType | None) -> bool:
+    """An empty text counts as unset, since that is what a blank setting or form field gives."""
+    return client_type is None or client_type == ""
 
 
 def _named_file(model: str) -> Path | None:

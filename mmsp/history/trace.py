@@ -19,9 +19,14 @@ from mmsp.protocol.values import plain
 from mmsp.types import Fidelity, Trace, TracedCall, UniMessage, UsageMetadata
 
 
-def path_for(trace_id: str, client: str) -> Path:
-    """The file of a trace. An id that would lead out of the cache folder is refused."""
-    folder = Path(os.environ.get("MMSP_CACHE_DIR") or "cache").resolve()
+def default_folder() -> Path:
+    """Where traces go, unless another folder is named."""
+    return Path(os.environ.get("MMSP_CACHE_DIR") or "cache")
+
+
+def path_for(trace_id: str, client: str, folder: Path | None = None) -> Path:
+    """The file of a trace. An id that would lead out of the folder is refused."""
+    folder = (folder or default_folder()).resolve()
     if trace_id.isprintable() and not Path(trace_id).is_absolute():
         path = (folder / f"{trace_id}.json").resolve()
         if path.is_relative_to(folder) and Path(trace_id).name not in ("", ".."):
@@ -32,7 +37,7 @@ def path_for(trace_id: str, client: str) -> Path:
 def write(path: Path, messages: list[Any], config: dict[str, Any], call: TracedCall) -> None:
     """Write the trace of a call whose answer is the last of `messages`."""
     history = _stored(messages)
-    _save(path, history, {"config": config, "calls": [*_earlier_calls(path, history[:-1]), call]})
+    _save_or_warn(path, history, {"config": config, "calls": [*_earlier_calls(path, history[:-1]), call]})
 
 
 def write_failure(path: Path, messages: list[Any], config: dict[str, Any], call: TracedCall, error: MMSPError) -> None:
@@ -41,7 +46,14 @@ def write_failure(path: Path, messages: list[Any], config: dict[str, Any], call:
     if error.partial and error.partial["content_items"]:
         failure["partial"] = _stored([error.partial])[0]["content_items"]
     rest = {"config": config, "calls": [*_earlier_calls(path, history), call], "error": failure}
-    _save(path.with_suffix(".failed.json"), history, rest)
+    _save_or_warn(path.with_suffix(".failed.json"), history, rest)
+
+
+def write_history(path: Path, messages: list[Any], config: dict[str, Any]) -> None:
+    """Write a trace that adds no call. It keeps what the last one knew of the answers that are still there."""
+    history = _stored(messages)
+    calls = _earlier_calls(path, history)
+    _save(path, history, {"config": config} | ({"calls": calls} if calls else {}))
 
 
 def _stored(messages: list[Any]) -> list[Any]:
@@ -72,14 +84,18 @@ def _identity(message: Any) -> bytes:
 
 
 def _save(path: Path, history: list[Any], rest: dict[str, Any]) -> None:
-    """A failure warns, since the answer is worth more than its trace."""
     timestamp = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path.with_suffix(".txt")) as readable, replacing(path) as file:
+        file.write(serialize({"history": history, **rest, "timestamp": timestamp}, as_line=False))
+        for style, text in transcript.lines(history):
+            readable.write(transcript.printable(f"\n## {text}\n" if style == "heading" else f"{text}\n").encode())
+
+
+def _save_or_warn(path: Path, history: list[Any], rest: dict[str, Any]) -> None:
+    """A failure only warns, since the answer is worth more than its trace."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path.with_suffix(".txt")) as readable, replacing(path) as file:
-            file.write(serialize({"history": history, **rest, "timestamp": timestamp}, as_line=False))
-            for style, text in transcript.lines(history):
-                readable.write(transcript.printable(f"\n## {text}\n" if style == "heading" else f"{text}\n").encode())
+        _save(path, history, rest)
     except OSError as error:
         try:
             warnings.warn(f"the trace was not written: {error}", RuntimeWarning, stacklevel=2)

@@ -5,12 +5,13 @@ object where there is nothing to do.
 """
 
 import base64
+import math
 import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from mmsp.protocol.schemas import ITEM_TYPES
-from mmsp.types import UniMessage
+from mmsp.types import UniMessage, UsageMetadata
 
 Item = dict[str, Any]
 
@@ -18,6 +19,7 @@ _INLINE = ("inline_data.done", "inline_thinking.done", "inline_data.delta", "inl
 _REDACTED = "_REDACTED_THINKING"  # the protocol's text for thinking that is all in its signature
 _SIGNATURES = frozenset(("signature", "encrypted_content", "reasoning_details"))
 _PROVIDERS_OWN = _SIGNATURES | {"format", "reasoning_id"}
+_NO_USAGE = dict.fromkeys(UsageMetadata.__annotations__)
 _warned_of_legacy = False
 
 
@@ -48,6 +50,17 @@ def with_bytes(item: Item) -> Item:
     if item["type"] in _INLINE and isinstance(item["data"], str):
         return {**item, "data": base64.b64decode(item["data"])}
     return item
+
+
+def with_exact_metadata(message: Any) -> Any:
+    """The message with a null for each count that its usage lacks, and with its time in whole milliseconds."""
+    if not isinstance(message, dict):
+        return message
+    if isinstance(usage := message.get("usage_metadata"), dict) and not usage.keys() >= _NO_USAGE.keys():
+        message = message | {"usage_metadata": _NO_USAGE | usage}
+    if isinstance(moment := message.get("created_at"), float) and math.isfinite(moment):
+        message = message | {"created_at": int(moment)}
+    return message
 
 
 def is_signed(item: Item) -> bool:

@@ -8,7 +8,7 @@ import jsonschema_rs
 
 from mmsp.errors import InvalidMessageError, UnsupportedParameterError, preview
 from mmsp.protocol import jsontext, limits
-from mmsp.protocol.forms import as_json, normalize_legacy_messages, with_items
+from mmsp.protocol.forms import as_json, normalize_legacy_messages, with_exact_metadata, with_items
 from mmsp.protocol.functions import FunctionTool, read_tools
 from mmsp.protocol.hints import is_type, object_schema
 from mmsp.protocol.problems import faults, message_faults, show
@@ -50,12 +50,18 @@ def checked_messages(messages: str | Sequence[Any], client_type: str) -> list[Me
     for message in messages:
         if isinstance(message, dict) and message.get("created_at") is None:
             message["created_at"] = moment
+    return well_formed(messages, client_type)
+
+
+def well_formed(messages: Sequence[Any], client_type: str) -> list[Message]:
+    """The messages in the form that mappings read, or `InvalidMessageError`. A message that must change is copied."""
     if passes(messages, list[UniMessage], strict=False) and are_plain(messages):
         return list(messages)
     messages = [with_items(message, as_json) for message in normalize_legacy_messages(messages)]
     if passes(messages, list[UniMessage], strict=False) and are_plain(messages):
         return messages
-    messages = [with_items(message, as_json) for message in normalize_legacy_messages(map(plain, messages))]
+    messages = normalize_legacy_messages(map(plain, messages))
+    messages = [with_exact_metadata(with_items(message, as_json)) for message in messages]
     for index, message in enumerate(messages):
         if not passes(message, UniMessage, strict=False) or first_with_bad_arguments([message]) is not None:
             raise _invalid(message, index, client_type)

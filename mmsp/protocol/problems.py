@@ -127,6 +127,8 @@ def _expected(error: ValidationError) -> list[str]:
     details = error.kind.as_dict()
     if "context" in details:
         return [word for choice in details["context"] for each in choice for word in _expected(each)]
+    if "pattern" in details:
+        return [f"text that matches `{details['pattern']}`"]
     if "types" in details:
         return [_TYPE_NAMES.get(name, f"a {name}") for name in sorted(details["types"], key="null".__eq__)]
     return [

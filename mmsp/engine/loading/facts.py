@@ -23,6 +23,7 @@ class Facts(TypedDict, total=False):
         bool | None, "Whether anyone may host it. Each host then sets its own limits, so `max_tokens` is not lowered."
     ]
     inputs: Annotated[list[Input] | None, "The kinds of content that the model can read."]
+    draws: Annotated[bool | None, "Whether its answers can hold images."]
     thinking: Annotated[
         Literal["never", "always", "switch", "effort", "budget", "adaptive"] | None,
         "How the model's thinking is controlled. `never` and `always` have no control, so no level is sent. `switch` "
@@ -118,4 +119,9 @@ class ModelTable(TypedDict, total=False):
         list[Row],
         "Rows for words that mean the same in every version, such as `pro`. If the word is in a model's id, these "
         "facts override the model's row, unless that row's own id has the word.",
+    ]
+    listed: Annotated[
+        list[str],
+        "The models that `list_supported_models` gives. An id in a row stands for many models, but each of these is "
+        "one model, written as `mmsp.stream` takes it.",
     ]

@@ -39,6 +39,11 @@ def all_ids() -> list[str]:
     return [name.text for table in _tables(catalog.own_tables()) if table.family for name, _ in table.rows]
 
 
+def listed_models() -> list[str]:
+    """The model strings that the tables have under `listed`."""
+    return list(dict.fromkeys(model for table in _tables(catalog.own_tables()) for model in table.listed))
+
+
 def check_table(path: Path) -> None:
     """Raise the first mistake in a table's file."""
     table = _checked_table(path)
@@ -128,6 +133,7 @@ class Table:
     def __init__(self, path: Path, document: dict[str, Any]) -> None:
         family = document.get("family") or []
         self.family = [_Name.of(word) for word in ([family] if isinstance(family, str) else family)]
+        self.listed = [str(model) for model in document.get("listed") or ()]
         self._document = document
         if not document.get("models"):
             raise Mark(str(path), 1, 1).error("a model table needs rows under `models`")

@@ -1,0 +1,1 @@
+"""Names from the reference package's `mmsp.integration`."""
