@@ -70,6 +70,7 @@ class Fallbacks(Wrapper):
             try:
                 self.inner = self._others.pop(0)()
             except errors.MMSPError as error:
+                log.warning("a fall-back cannot be used: %s", error)
                 self._failures.append(error)
             else:
                 log.info("falling back to %s on %s", self.call.connection.target.model, self.call.connection.client)

@@ -194,7 +194,8 @@ def show(options: argparse.Namespace, terminal: Terminal) -> None:
                 terminal.result(f"model: {model}", "note")
             if config.get("system_prompt"):
                 terminal.result(f"system prompt: {config['system_prompt']}", "note")
-            for style, text in transcript.lines(messages):
+            error = document.value.get("error") if isinstance(document.value, dict) else None
+            for style, text in transcript.lines(messages, error):
                 terminal.result(f"\n{text}" if style == "heading" else text, style)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from mmsp.engine.loading import catalog
-from mmsp.engine.mapping import ClientType, load_mapping
+from mmsp.engine.mapping import ClientType, Mapping, load_mapping
 from mmsp.engine.outgoing import Outgoing
 from mmsp.engine.routing import route
 from mmsp.engine.target import Target
@@ -114,7 +114,13 @@ def _imported(request: Any, source: ClientType) -> tuple[list[Any], dict[str, An
         other = load_mapping(str(seems))._plan.importer
         if other and len(other.read(entries).lost) < len(mapping._plan.importer.read(entries).lost):
             imported.lost.append(Problem("", f"less would be lost from the format `{seems}`; is the source wrong?"))
-    return imported
+    return imported._replace(messages=_marked(imported.messages, mapping, imported.model))
+
+
+def _marked(messages: list[Any], mapping: Mapping, model: str | None) -> list[Any]:
+    """The signatures in a request are those of the model that it was for, so they get that model's mark."""
+    target = Target.offline(mapping._plan, model or "")
+    return target.plan.signing.marked(messages, target.facts)
 
 
 def _outgoing(target: Target, messages: Sequence[Any], config: Any, drop_unsupported: bool = False) -> Outgoing:

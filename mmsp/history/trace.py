@@ -88,7 +88,7 @@ def _save(path: Path, history: list[Any], rest: dict[str, Any]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path.with_suffix(".txt")) as readable, replacing(path) as file:
         file.write(serialize({"history": history, **rest, "timestamp": timestamp}, as_line=False))
-        for style, text in transcript.lines(history):
+        for style, text in transcript.lines(history, rest.get("error")):
             readable.write(transcript.printable(f"\n## {text}\n" if style == "heading" else f"{text}\n").encode())
 
 

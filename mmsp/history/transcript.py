@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from mmsp.errors import preview
 from mmsp.protocol.turns import pair_calls
+from mmsp.types import TracedError
 
 Style = Literal["heading", "text", "thinking", "tool", "note"]
 
@@ -50,8 +51,8 @@ def describe(item: Any) -> tuple[Style, str]:
     return "note", f"[{'thinking: ' * (item['type'] == 'inline_thinking.done')}{item['mime_type']}, {size} bytes]"
 
 
-def lines(messages: Sequence[Any]) -> Iterator[tuple[Style, str]]:
-    """Each result is shown under its call."""
+def lines(messages: Sequence[Any], error: TracedError | None = None) -> Iterator[tuple[Style, str]]:
+    """Each result is shown under its call. The `error` of a failed call comes last, with what had arrived."""
     answered = pair_calls(messages).results
     results = {call: messages[index]["content_items"][position] for (index, position), call in answered.items()}
     for index, message in enumerate(messages):
@@ -68,3 +69,7 @@ def lines(messages: Sequence[Any]) -> Iterator[tuple[Style, str]]:
                 yield describe(results[index, position]) if (index, position) in results else ("note", "← [no result]")
         if items and (usage := usage_line(message)):
             yield "note", usage
+    if error:
+        yield "heading", "failed"
+        yield from map(describe, error.get("partial", ()))
+        yield "note", f"{error['type']}: {error['message']}"

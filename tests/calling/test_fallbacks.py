@@ -147,3 +147,9 @@ def test_the_next_model_gets_the_call_as_it_was_made(server, second):
     config["tools"].clear()
     stream.collect()
     assert second.requests[0].json["tools"][0]["name"] == "look" and b"Hi" in second.requests[0].content
+
+
+def test_a_fall_back_that_cannot_be_asked_is_logged_though_the_next_one_answers(server, caplog):
+    server.reply(OVERLOADED, claude())
+    mmsp.stream(CLAUDE, "Hi", fallbacks=["groq:m", {"model": CLAUDE} | at(server)], **at(server)).collect()
+    assert caplog.messages == ["a fall-back cannot be used: groq: no API key: set GROQ_API_KEY, or pass api_key"]

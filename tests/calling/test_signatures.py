@@ -76,3 +76,41 @@ def test_a_refusal_that_stays_is_raised(server, history, requests):
     with pytest.raises(mmsp.SignatureRefusedError):
         mmsp.stream(CLAUDE, history, **at(server)).collect()
     assert len(server.requests) == requests
+
+
+def test_changes_for_lists_each_signature_that_is_left_out():
+    history = [user("Hi"), assistant(thinking("Hm", signature="claude-sig", format="claude-native"), "A"), user("And?")]
+    assert mmsp.history.changes_for(CLAUDE, history) == []
+    [change] = mmsp.history.changes_for(GEMINI, history)
+    assert str(change) == "/1/content_items/0/fidelity/signature: the `signature` is left out"
+
+
+CLAUDES_TURNS = [
+    {"role": "user", "content": "Hi"},
+    {"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm", "signature": "claude-sig"}]},
+]
+GEMINIS_TURNS = [{"parts": [{"text": "Hi"}]}, {"role": "model", "parts": [{"text": "A", "thoughtSignature": "c2ln"}]}]
+
+
+@pytest.mark.parametrize(
+    ("source", "body", "mark"),
+    [
+        ("ant-messages", {"model": CLAUDE, "messages": CLAUDES_TURNS}, "claude-native"),
+        ("ant-messages", {"model": "my-deployment", "messages": CLAUDES_TURNS}, None),
+        ("ant-messages", CLAUDES_TURNS, None),
+        ("google-genai", GEMINIS_TURNS, "gemini-native"),
+    ],
+)
+def test_an_import_marks_a_signature_if_it_can_tell_whose_it_is(source, body, mark):
+    data, _ = mmsp.history.convert(body, source=source)
+    messages = data["history"] if isinstance(data, dict) else data
+    assert messages[1]["content_items"][0]["fidelity"].get("format") == mark
+
+
+def test_converting_a_request_leaves_out_a_foreign_signature_and_says_so():
+    answer = {"role": "assistant", "content": [*CLAUDES_TURNS[1]["content"], {"type": "text", "text": "A"}]}
+    body = {"model": CLAUDE, "messages": [CLAUDES_TURNS[0], answer, CLAUDES_TURNS[0]]}
+    same, lost = mmsp.history.convert(body, source="ant-messages", target="ant-messages")
+    assert (signatures_in(same), lost) == (["claude-sig"], [])
+    other, [lost] = mmsp.history.convert(body, source="ant-messages", target="google-genai", model="gemini-3.5-flash")
+    assert (signatures_in(other), lost.message) == ([], "in the imported message 1: the `signature` is left out")

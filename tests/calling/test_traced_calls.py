@@ -5,6 +5,7 @@ import pytest
 import mmsp
 from tests.calling.support import CLAUDE, at, claude, claude_events
 from tests.support.builders import sse, user
+from tests.support.cli import mmsp_command
 
 
 def turn(server, messages):
@@ -50,3 +51,12 @@ def test_whatever_the_file_held_the_trace_is_written(server, tmp_path, held):
     (tmp_path / "cache/run.json").write_text(held)
     turn(server, [])
     assert len(read(tmp_path / "cache/run.json")["calls"]) == 1
+
+
+def test_the_transcript_of_a_failed_call_says_why(server, tmp_path):
+    server.reply(sse(*claude_events("Half an answer")[:-2]))
+    with pytest.raises(mmsp.IncompleteStreamError):
+        turn(server, [])
+    shown = mmsp_command("show", str(tmp_path / "cache/run.failed.json")).out
+    for transcript in (shown, (tmp_path / "cache/run.failed.txt").read_text()):
+        assert "Half an answer\nIncompleteStreamError: anthropic-official: the answer is cut off" in transcript

@@ -99,7 +99,8 @@ def test_generate_content_as_its_python_library_dumps_it():
             {"role": "user", "parts": [{"function_response": {"name": "weather", "response": {"result": "18 °C"}}}]},
         ],
     }
-    messages = [user("Where?", inline("cG5n", "image/png")), assistant(call("c1", arguments=OSLO, signature="c2ln"))]
+    marked = call("c1", arguments=OSLO, signature="c2ln", format="gemini-native")
+    messages = [user("Where?", inline("cG5n", "image/png")), assistant(marked)]
     assert imported(body, "google-genai") == ([*messages, RESULT], CONFIG, ["/generation_config/top_k"])
 
 

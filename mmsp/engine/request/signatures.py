@@ -8,6 +8,7 @@ from mmsp.engine.language.lint import SCALAR
 from mmsp.engine.language.templates import Compiler, Definitions
 from mmsp.engine.loading.models import Known
 from mmsp.engine.loading.variants import FACTS_SHAPE
+from mmsp.protocol.arriving import OPAQUE
 from mmsp.protocol.forms import Item, is_signed, unsigned, with_items
 from mmsp.protocol.inputs import Message
 
@@ -18,12 +19,25 @@ class Signing:
     def __init__(self, section: dict[str, Any], definitions: Definitions) -> None:
         compiler = Compiler(definitions, {"facts": FACTS_SHAPE})
         self._mark = compiler.template(section.get("mark"))
+        self._mark_is_fixed = isinstance(mark := section.get("mark"), str) and not mark.startswith("$")
         takes = section.get("takes")
         self._takes = compiler.with_roots(format=SCALAR).template(True if takes is None else takes)
 
     def mark(self, facts: Known) -> str | None:
         """The `format` of this model's own signatures; None if they stay unmarked."""
         return as_text(mark) if (mark := self._mark({"facts": facts})) else None
+
+    def marked(self, messages: list[Message], facts: Known) -> list[Message]:
+        """Imported messages, with the model's mark on each unmarked signature. A mark is never guessed."""
+        if not (self._mark_is_fixed or facts.get("family")) or not (mark := self.mark(facts)):
+            return messages
+
+        def with_mark(item: Item) -> Item:
+            fidelity = item.get("fidelity") or {}
+            is_unmarked = "format" not in fidelity and not OPAQUE.isdisjoint(fidelity)
+            return item | {"fidelity": fidelity | {"format": mark}} if is_unmarked else item
+
+        return [with_items(message, with_mark) for message in messages]
 
     def sorted_out(self, messages: list[Message], facts: Known, keeps_unmarked: bool) -> list[Message]:
         """The messages without the signatures that this model cannot check."""
