@@ -39,6 +39,7 @@ Name a provider in front of the model's id, as in `groq:openai/gpt-oss-120b`, an
 `make generate` writes this page by encoding requests with each mapping. A key that is *refused* raises
 `UnsupportedParameterError` before any request; one that is *ignored* has no effect. *Variants* change these for some
 models or endpoints: `mmsp mapping show NAME --model ID` prints the result for one model.
+A route for [`count_tokens`](streaming.md#counting-tokens) comes with the wire, and a compatible host may not serve it.
 The [README](../README.md#limits) says what has run against a real server.
 """
 
@@ -69,6 +70,8 @@ def _provider(name: str) -> Iterator[str]:
         return
     own = _behaviour(plan)
     yield from (f"- {line}" for line in _grouped(own))
+    if plan.counting or (plan.document.get("counting") or {}).get("via"):
+        yield "- Has a route for `count_tokens`"
     for variant in plan.variant_names():
         if changed := {
             key: verdict for key, verdict in _behaviour(plan.variant(variant)).items() if own[key] != verdict

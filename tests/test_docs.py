@@ -16,6 +16,10 @@ def any_provider(request):
     body = request.json
     must_call = body.get("tool_choice") == "required"
     text = json.dumps({"city": "Oslo"}) if "response_format" in body or "text" in body else "Hello"
+    if request.path.endswith("/count_tokens"):
+        return {"input_tokens": 12}
+    if request.path.endswith("/embeddings"):
+        return {"data": [{"index": index, "embedding": [0.5]} for index in range(len(body["input"]))]}
     if request.path.endswith("/responses"):
         call = {"type": "function_call", "call_id": "c1", "name": "get_weather", "arguments": '{"city": "Oslo"}'}
         item = call if must_call else {"type": "message", "content": [{"text": text}]}
