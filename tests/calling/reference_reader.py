@@ -8,9 +8,8 @@ import json
 import sys
 from pathlib import Path
 
-from mmsp.integration.tracer import Tracer
-
 from mmsp import AutoLLMClient
+from mmsp.integration.tracer import Tracer
 
 
 async def go_on(history, base_url, model, client_type):
