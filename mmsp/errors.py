@@ -53,7 +53,7 @@ class MMSPError(ValueError):
     response: Response | None = None
     """What is known of the answer, if a request was sent."""
     failures: tuple["MMSPError", ...] = ()
-    """The errors of the models that `fallbacks` tried before this one, in order."""
+    """With `fallbacks`, the errors of the other models, in order."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Constructors take fields, but `args` holds the sentence made from them, so unpickling must skip `__init__`.

@@ -31,6 +31,8 @@ _CONFIG: dict[str, dict[str, Any]] = {
     "embedding_config": {"": {"dimensions": 8}},
     "output_schema": {"": {"type": "object"}},
 }
+# These keys have an effect only beside others.
+_NEEDS = {"tool_choice": _TOOLS, "parallel_tool_calls": _TOOLS, "thinking_summary": {"thinking_level": "high"}}
 _MEDIA = {"images": "image/png", "PDF": "application/pdf", "audio": "audio/wav", "video": "video/mp4"}
 _INTRODUCTION = """\
 # Providers
@@ -97,7 +99,7 @@ def _behaviour(plan: Plan) -> dict[tuple[str, str], str]:
 
     verdicts = {}
     for key, values in _CONFIG.items():
-        around = {"tool_choice": _TOOLS, "thinking_summary": {"thinking_level": "high"}}.get(key, {})
+        around = _NEEDS.get(key, {})
         for label, value in values.items():
             sent = body(around | {key: value})
             is_default = label in ("auto", "1") and plan.encoder.uses(key)

@@ -43,7 +43,7 @@ def test_a_bad_message(message, says):
     ("config", "parameter", "says"),
     [
         ({"max_token": 5}, "max_token", "did you mean `max_tokens`"),
-        ({"logit_bias": None}, "logit_bias", "under `request.body`"),
+        ({"logit_bias": None}, "logit_bias", "in `extra_body`"),
         ({"model": "m"}, "model", "first argument"),
         ({"tools": [{"type": "function", "function": WEATHER}]}, "tools", "no `function` around it"),
         ({"max_tokens": "5"}, "max_tokens", "must be an integer"),

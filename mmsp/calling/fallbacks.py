@@ -65,7 +65,8 @@ class Fallbacks(Wrapper):
             self._turn_to_next()
 
     def _turn_to_next(self) -> None:
-        """One that cannot even be asked, for want of a key or of a feature, must not stand in the way of the rest."""
+        """Skip each model that cannot be asked, as for want of a key. If none is left, the outage is what is raised."""
+        outage = self._failures[-1]
         while self._others:
             try:
                 self.inner = self._others.pop(0)()
@@ -75,12 +76,13 @@ class Fallbacks(Wrapper):
             else:
                 log.info("falling back to %s on %s", self.call.connection.target.model, self.call.connection.client)
                 return
-        raise self._report_on(self._failures.pop())
+        self._failures.remove(outage)
+        raise self._report_on(outage)
 
     def _report_on(self, error: errors.MMSPError) -> errors.MMSPError:
         if self._failures:
             error.failures = tuple(self._failures)
-            error.args = ("\n- ".join([f"{error}\nThese failed before it:", *map(str, self._failures)]),)
+            error.args = ("\n- ".join([f"{error}\nThe other models failed too:", *map(str, self._failures)]),)
         return error
 
 

@@ -161,7 +161,7 @@ def _config_advice(config: Config, path: jsontext.Path, sentence: str) -> str:
         case ["model"]:
             return "\nA trace's config also holds its model; take that out, and pass it as the first argument."
         case [key] if key not in UniConfig.__annotations__ and "did you mean" not in sentence:
-            return "\nAny other field goes in a mapping that extends the provider's, under `request.body`."
+            return "\nTo send a field that the config has no key for, pass it in `extra_body`."
         case ["tools", int(index), _] if "function" in config["tools"][index]:
             return "\nA tool is {name, description, parameters}, with no `function` around it."
     return ""

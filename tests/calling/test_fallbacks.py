@@ -111,6 +111,13 @@ def test_when_all_fail_the_error_shows_each(server, second):
     assert list(map(type, failures)) == [mmsp.OverloadedError, mmsp.ApiKeyRequiredError]
 
 
+def test_a_last_fall_back_with_no_key_does_not_hide_the_outage(server):
+    server.reply(OVERLOADED)
+    with pytest.raises(mmsp.OverloadedError, match="OPENAI_API_KEY") as raised:
+        mmsp.stream(CLAUDE, "Hi", fallbacks=[GPT], **at(server)).collect()
+    assert raised.value.retryable and list(map(type, raised.value.failures)) == [mmsp.ApiKeyRequiredError]
+
+
 @pytest.mark.parametrize(
     ("fallbacks", "error"),
     [(GPT, TypeError), ([{}], TypeError), ([{"model": GPT, "key": "k"}], TypeError), (["gtp-5"], mmsp.RoutingError)],
