@@ -1,9 +1,10 @@
-"""The commands on stored histories: `validate`, `migrate`, `convert`, `show` and `schema`."""
+"""The commands on stored histories: `validate`, `migrate`, `convert`, `show`, `view` and `schema`."""
 
 import argparse
 import os
 import shutil
 import stat
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,7 +18,7 @@ from mmsp.engine.loading.facts import ModelTable
 from mmsp.engine.loading.file_format import MappingFile
 from mmsp.engine.mapping import load_mapping
 from mmsp.errors import Problem
-from mmsp.history import transcript
+from mmsp.history import trace, transcript
 from mmsp.history.conversion import config_of
 from mmsp.history.files import LINE_SUFFIXES, Document, conversations, serialize
 from mmsp.history.migration import Migration
@@ -63,8 +64,21 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("-m", "--model", help="the model id to write for (default: the file's)")
     arguments.add_fitting(parser)
 
-    command(commands, "show", show).add_argument("file", metavar="FILE", help="a history or trace, or -")
+    parser = command(commands, "show", show)
+    parser.add_argument("file", metavar="FILE", help="a history or trace, or -")
+    parser.add_argument("--html", action="store_true", help="print one self-contained web page")
+
+    parser = command(commands, "view", view)
+    parser.add_argument("folder", nargs="?", type=Path, metavar="FOLDER", help="default: where traces are written")
+    parser.add_argument("--port", type=_port, default=0, metavar="N", help="default: any free port")
+
     command(commands, "schema", schema).add_argument("name", choices=SCHEMAS, help="which schema")
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 2**16):
+        raise argparse.ArgumentTypeError("give a number from 0 to 65535")
+    return int(text)
 
 
 def _line(name: str, problem: Problem) -> str:
@@ -185,6 +199,12 @@ def convert(options: argparse.Namespace, terminal: Terminal) -> int:
 def show(options: argparse.Namespace, terminal: Terminal) -> None:
     """Print a history or a trace for reading, with each result under its call."""
     with Reader([], terminal) as reader:
+        if options.html:
+            from mmsp.viewer.page import page  # here, so that no other command waits for the Markdown parser to load
+
+            name = "standard input" if options.file == "-" else Path(options.file).name
+            sys.stdout.buffer.writelines(page(name, reader.documents(options.file)))
+            return
         for document in conversations(reader.documents(options.file)):
             messages = messages_in([document], options.file)
             config, model = config_of(document.value)
@@ -197,6 +217,24 @@ def show(options: argparse.Namespace, terminal: Terminal) -> None:
             error = document.value.get("error") if isinstance(document.value, dict) else None
             for style, text in transcript.lines(messages, error):
                 terminal.result(f"\n{text}" if style == "heading" else text, style)
+
+
+def view(options: argparse.Namespace, terminal: Terminal) -> None:
+    """Serve a folder of traces and histories as web pages. Only this machine can reach them, and nothing is written."""
+    from mmsp.viewer.server import Server
+
+    folder = options.folder or trace.default_folder()
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder" + "; `mmsp show --html` shows one file" * folder.is_file())
+    os.scandir(folder).close()  # a folder that cannot be read must not look empty
+    try:
+        server = Server(folder, options.port)
+    except OSError as error:
+        raise UsageError(f"cannot listen on port {options.port}: {error.strerror}") from None
+    with server:
+        terminal.result(server.url)
+        terminal.aside(f"Showing {folder}. Press Ctrl-C to stop.")
+        server.serve_forever()
 
 
 def schema(options: argparse.Namespace, terminal: Terminal) -> None:

@@ -1,0 +1,90 @@
+"""The tokens and the cost of each turn, as bars. A bar is a link to its turn."""
+
+import math
+from typing import NamedTuple
+
+from mmsp.viewer import figures
+from mmsp.viewer.conversation import Turn
+from mmsp.viewer.markup import Html, join, tag
+
+KINDS = {
+    "cached_tokens": "cached",
+    "prompt_tokens": "prompt",
+    "thoughts_tokens": "thinking",
+    "response_tokens": "answer",
+}
+
+# A turn is one unit wide, and heights are hundredths of the plot. The browser stretches that to the space it has.
+_FEWEST_SLOTS = 12
+_TOKENS_HEIGHT = 100
+_COST_HEIGHT = 30
+_GAP = 16
+_MOST_SPACED_BARS = 150  # thinner bars touch, since gaps of less than a pixel would show as stripes
+
+
+class _Scale(NamedTuple):
+    most_tokens: float
+    most_cost: float
+    height: int
+    bar_width: float
+
+
+def chart(turns: list[Turn], anchor: str) -> Html | None:
+    """None if no turn has a count. `anchor` and a message's index make up that message's id on the page."""
+    if not (most_tokens := _rounded_up(max((turn.total for turn in turns), default=0))):
+        return None
+    most_cost = _rounded_up(max(turn.figure("cost") or 0 for turn in turns))
+    height = _TOKENS_HEIGHT + (_GAP + _COST_HEIGHT if most_cost else 0)
+    slots = max(len(turns), _FEWEST_SLOTS)
+    scale = _Scale(most_tokens, most_cost, height, bar_width=0.72 if slots <= _MOST_SPACED_BARS else 1)
+    lines = [0, _TOKENS_HEIGHT // 2, _TOKENS_HEIGHT, height]
+    plot = tag(
+        "svg.plot",
+        tag("path.grid", d="".join(f"M0 {y}H{slots}" for y in lines)),
+        *(_bar(turn, slot, anchor, scale) for slot, turn in enumerate(turns)),
+        viewBox=f"0 0 {slots} {height}",
+        preserveAspectRatio="none",
+        role="group",
+        aria_label="Tokens and cost of each turn",
+    )
+    labels = dict(zip(lines, (figures.short(most_tokens), figures.short(most_tokens / 2), "0"), strict=False))
+    if most_cost:
+        labels |= {height - _COST_HEIGHT: f"${most_cost:.5f}".rstrip("0").rstrip("."), height: "$0"}
+    axis = tag("svg.axis", *(tag("text", label, x="100%", y=f"{y / height:.1%}") for y, label in labels.items()))
+    keys = [*KINDS.values(), *["cost"] * bool(most_cost)]
+    legend = join(tag(f"span.key-of.{key}", key) for key in keys)
+    misses = sum(turn.missed_cache for turn in turns)
+    return tag(
+        "figure.chart.card",
+        tag("figcaption", tag("h2", "Tokens per turn"), legend, misses > 0 and tag("span.key-of.miss", "cache miss")),
+        tag("div.plots.with-cost" if most_cost else "div.plots", axis, plot),
+        tag("p.readout", "Point at a bar for its figures. Click it to go to that turn."),
+    )
+
+
+def _bar(turn: Turn, slot: int, anchor: str, scale: _Scale) -> Html:
+    most_tokens, most_cost, height, width = scale
+
+    def box(kind: str, top: float, size: float) -> Html:
+        return Html(f'<path class="{kind}" d="M{slot + (1 - width) / 2:.2f} {top:.2f}h{width}v{size:.2f}h-{width}z"/>')
+
+    shapes, top = [Html(f'<path class="slot" d="M{slot} 0h1v{height}h-1z"/>')], float(_TOKENS_HEIGHT)
+    for name, count in turn.tokens.items():
+        size = count / most_tokens * _TOKENS_HEIGHT
+        top -= size
+        if count:
+            shapes.append(box("miss" if turn.missed_cache and name == "prompt_tokens" else KINDS[name], top, size))
+    if cost := turn.figure("cost"):
+        size = cost / most_cost * _COST_HEIGHT
+        shapes.append(box("miss" if turn.missed_cache else "cost", height - size, size))
+    if turn.missed_cache:  # a dot that keeps its size, however thin the bars are
+        shapes.append(Html(f'<path class="flag" d="M{slot + 0.5} {top - 5:.2f}v.01"/>'))
+    said = [f"Turn {slot + 1}", *(f"{count:,} {KINDS[name]}" for name, count in turn.tokens.items())]
+    said += [figures.dollars(cost)] * bool(cost) + ["cache miss"] * turn.missed_cache
+    return tag("a", tag("title", " · ".join(said)), *shapes, href=f"#{anchor}{turn.message_index}", tabindex=-1)
+
+
+def _rounded_up(count: float) -> float:
+    """A round top for the axis, whose half is round too."""
+    unit = 10.0 ** math.floor(math.log10(count)) if count else 0
+    return next((step * unit for step in (1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10) if step * unit >= count), count)

@@ -1,0 +1,186 @@
+"""Take from a stored history all that can be shown, however broken the rest of it is."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from mmsp.errors import Problem
+from mmsp.history.files import Document
+from mmsp.history.validation import judge, messages_of
+from mmsp.protocol.forms import as_current, with_exact_metadata
+from mmsp.protocol.inputs import passes
+from mmsp.protocol.jsontext import pointer
+from mmsp.protocol.schemas import ITEM_TYPES
+from mmsp.types import TracedCall, TracedError, UsageMetadata
+
+Status = Literal["broken", "failed", "invalid", "cut off", "not read", "ok"]
+"""From the worst to the best."""
+
+Place = tuple[int | None, int | None]
+"""A message and the position of an item in it. None stands for the whole conversation, or the whole message."""
+
+RAW = "raw"
+"""The type of an item that stands in for one that cannot be read. Its `value` is what the file holds."""
+
+_SMALLEST_CACHED_PROMPT = 1024  # providers do not cache a shorter one
+_LARGEST = 10**12  # more is no real count or cost, and might not fit a float
+
+
+class Turn(NamedTuple):
+    """One answer of the model, or one call that failed."""
+
+    message_index: int
+    tokens: dict[str, int]
+    """The counts that were reported, under their names in `usage_metadata`."""
+    call: TracedCall | None
+    missed_cache: bool
+
+    @property
+    def total(self) -> int:
+        """All tokens, in and out."""
+        return sum(self.tokens.values())
+
+    def figure(self, name: Literal["cost", "total_seconds", "first_event_seconds"]) -> float | None:
+        """A number from the trace's record of the call, if it has a believable one."""
+        value = self.call[name] if self.call else None
+        return value if value is not None and 0 <= value < _LARGEST else None
+
+
+class Conversation:
+    """One document of a file. Each of `messages` has a `role` and a list of items, each of them sound or `RAW`."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.is_broken = document.value is None and bool(document.faults)
+        self._report = judge([] if self.is_broken else document.value)
+        self._is_valid = self._report.status == "valid"
+        stored, self._at = messages_of(document.value)
+        self.messages = [self._readable(each) for each in stored] if isinstance(stored, list) else []
+        self._trace: dict[str, Any] = document.value if self._at else {}
+        self.config = config if isinstance(config := self._trace.get("config"), dict) else {}
+        error: Any = self._trace.get("error")
+        self.error: TracedError | None = error if error and self._is(error, TracedError) else None
+        self.turns = self._turns()
+
+    @property
+    def status(self) -> Status:
+        """The worst that can be said of it."""
+        if self.is_broken:
+            return "broken"
+        if self.error:
+            return "failed"
+        if self._report.problems or self.document.faults:
+            return "invalid"
+        return "cut off" if self.messages and self.messages[-1].get("finish_reason") == "length" else "ok"
+
+    @property
+    def models(self) -> list[str]:
+        """Those that answered, or else the one that the config names."""
+        answered = [turn.call["model"] for turn in self.turns if turn.call]
+        return list(dict.fromkeys(answered)) or ([named] if isinstance(named := self.config.get("model"), str) else [])
+
+    @property
+    def time(self) -> datetime | None:
+        """When the trace was written, or else the last message. A time with no zone is this machine's."""
+        with suppress(KeyError, TypeError, ValueError, OverflowError, OSError):
+            return datetime.fromisoformat(self._trace["timestamp"]).astimezone(UTC)
+        return time_of(self.messages[-1]) if self.messages else None
+
+    @property
+    def opening(self) -> str:
+        """The first text, which is usually the question."""
+        items = (item for message in self.messages for item in message["content_items"])
+        return next((item["text"] for item in items if item["type"] == "text.done" and item["text"].strip()), "")
+
+    @cached_property
+    def problems(self) -> dict[Place, list[Problem]]:
+        """What `mmsp validate` reports, by the place that it is about."""
+        found, lines = self._report.problems, self.document.lines
+        places = [self._place(problem.pointer) for problem in found]
+        for fault in self.document.faults:  # in JSON Lines, their pointers start at the line's own message
+            places.append(self._place(f"/{lines.index(fault.line or 0)}{fault.pointer}" if lines else fault.pointer))
+        by_place: dict[Place, list[Problem]] = {}
+        for place, problem in zip(places, self.document.locate(found) + self.document.faults, strict=True):
+            by_place.setdefault(place, []).append(problem)
+        return by_place
+
+    def _place(self, at: str) -> Place:
+        inside = f"/0{at}" if self._at is None else at.removeprefix(pointer(self._at))
+        if self._at and inside == at:
+            return None, None
+        _, index, field, position, *_ = [*inside.split("/"), "", "", ""]
+        if not index.isdecimal() or int(index) >= len(self.messages):
+            return None, None
+        items = self.messages[int(index)]["content_items"]
+        is_item = field == "content_items" and position.isdecimal() and int(position) < len(items)
+        return int(index), int(position) if is_item else None
+
+    def _is(self, value: Any, kind: Any) -> bool:
+        return self._is_valid or passes(value, kind, strict=False)
+
+    def _readable(self, message: Any) -> dict[str, Any]:
+        if self._is_valid:
+            return dict(message)
+        if not isinstance(message, dict):
+            return {"role": "unknown", "content_items": [{"type": RAW, "value": message}]}
+        items = message.get("content_items")
+        return dict(with_exact_metadata(message)) | {
+            "role": message["role"] if isinstance(message.get("role"), str) else "unknown",
+            "content_items": [*map(_readable, items)] if isinstance(items, list) else [{"type": RAW, "value": message}],
+        }
+
+    def _turns(self) -> list[Turn]:
+        listed = self._trace.get("calls")
+        calls = {
+            call["message_index"]: call
+            for call in (listed if isinstance(listed, list) else ())
+            if self._is(call, TracedCall)
+        }
+        usages = {
+            index: message.get("usage_metadata")
+            for index, message in enumerate(self.messages)
+            if message["role"] == "assistant"
+        }
+        if self.error:
+            usages[len(self.messages)] = None
+        counts = {
+            index: self._tokens(usage or (index in calls and calls[index]["usage_metadata"]))
+            for index, usage in usages.items()
+        }
+        # Some providers leave the count of cached tokens out when it is zero, and others never give it.
+        reports_cache = any("cached_tokens" in tokens for tokens in counts.values())
+        turns, sent_before = [], 0
+        for index, tokens in counts.items():
+            cached = tokens.get("cached_tokens", 0)
+            sent = cached + tokens.get("prompt_tokens", 0)
+            reusable = min(sent, sent_before)
+            missed = reports_cache and reusable >= _SMALLEST_CACHED_PROMPT and cached < reusable / 2
+            turns.append(Turn(index, tokens, calls.get(index), missed))
+            sent_before = sent or sent_before
+        return turns
+
+    def _tokens(self, usage: Any) -> dict[str, int]:
+        if not usage or not self._is(usage, UsageMetadata):
+            return {}
+        counts = ((name, usage[name]) for name in UsageMetadata.__annotations__)
+        return {name: int(count) for name, count in counts if count is not None and 0 <= count < _LARGEST}
+
+
+def time_of(message: dict[str, Any]) -> datetime | None:
+    """When a message was made, if it says."""
+    with suppress(KeyError, TypeError, ValueError, OverflowError, OSError):
+        return datetime.fromtimestamp(message["created_at"] / 1000, UTC)
+    return None
+
+
+def sum_of_known(values: list[float | None]) -> float | None:
+    """None if none is known."""
+    known = [value for value in values if value is not None]
+    return sum(known) if known else None
+
+
+def _readable(item: Any) -> dict[str, Any]:
+    current = as_current(item) if isinstance(item, dict) else None
+    kind = ITEM_TYPES.get(name) if current and isinstance(name := current.get("type"), str) else None
+    return current if current and kind and passes(current, kind, strict=False) else {"type": RAW, "value": item}

@@ -1,0 +1,67 @@
+"""Build HTML in which text stays text, and put the frame of a page around it."""
+
+import base64
+import hashlib
+from collections.abc import Iterable, Iterator
+from html import escape
+from importlib.resources import files
+from typing import Literal
+
+from mmsp.history.transcript import printable
+
+_STYLE, _SCRIPT = (files("mmsp.viewer").joinpath(name).read_text("utf-8") for name in ("style.css", "script.js"))
+_WITHOUT_END_TAG = ("img", "input", "meta")
+
+
+class Html(str):
+    """Markup that is safe as it stands. Every other string is text, and is escaped."""
+
+    __slots__ = ()
+
+
+Child = str | Literal[False] | None
+
+
+def join(children: Iterable[Child]) -> Html:
+    """One after the other. False and None are left out, so that `condition and child` can stand for a child."""
+    return Html("".join([each if type(each) is Html else escape(each, quote=False) for each in children if each]))
+
+
+def tag(name: str, /, *children: Child, **attributes: str | float | None) -> Html:
+    """An element. `name` may go on with its classes, as in `span.pill.failed`. `data_url` stands for `data-url`."""
+    name, _, classes = name.partition(".")
+    start = f'{name} class="{escape(classes.replace(".", " "))}"' if classes else name
+    for key, value in attributes.items():
+        if value is not None:
+            start += f' {key.replace("_", "-")}="{escape(str(value))}"'
+    return Html(f"<{start}>" if name in _WITHOUT_END_TAG else f"<{start}>{join(children)}</{name}>")
+
+
+def _digest(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+# No element has a remote address until the reader clicks an image. `connect-src` is for searching the list.
+POLICY = (
+    f"default-src 'none'; script-src {_digest(_SCRIPT)}; style-src {_digest(_STYLE)}; img-src data: http: https:; "
+    "media-src data:; connect-src 'self'; form-action 'self'; base-uri 'none'"
+)
+
+
+def document(title: str, bar: Html, body: Iterable[Html]) -> Iterator[bytes]:
+    """A whole page, in pieces, so that a browser can show the top of a long one while the rest is being made."""
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", http_equiv="Content-Security-Policy", content=POLICY),
+        tag("meta", name="referrer", content="no-referrer"),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", title),
+        Html('<link rel="icon" href="data:,">'),  # or the browser asks for one
+        tag("style", Html(_STYLE)),
+        tag("script", Html(_SCRIPT)),
+    )
+    yield printable(f'<!doctype html>\n<html lang="en">{head}<body>{tag("nav.bar", bar)}<main>').encode()
+    for piece in body:
+        yield printable(piece).encode()
+    yield b"</main></body></html>\n"

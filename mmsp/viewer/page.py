@@ -1,0 +1,111 @@
+"""The page of one file: for each conversation in it, a summary, a chart, the config and the messages."""
+
+from collections.abc import Iterable, Iterator
+
+from mmsp.history.files import Document, conversations
+from mmsp.viewer import code, figures
+from mmsp.viewer.chart import chart
+from mmsp.viewer.conversation import Conversation, sum_of_known
+from mmsp.viewer.markup import Html, document, join, tag
+from mmsp.viewer.thread import Thread, alerts
+
+_EXCERPT_LINES = 24
+_EXCERPT_CHARACTERS = 20_000
+_LINKED_PROBLEMS = 12
+
+
+def page(name: str, documents: Iterable[Document], has_list: bool = False) -> Iterator[bytes]:
+    """One self-contained page, in pieces. With `has_list`, it links back to the list of files."""
+    found = list(conversations(documents))
+    bar = join([tag("a.home", "All traces", href="/") if has_list else tag("b", "mmsp"), tag("span", name)])
+    return document(name, bar, _sections(name, found))
+
+
+def _sections(name: str, found: list[Document]) -> Iterator[Html]:
+    if not found:
+        yield join([tag("h1", name), tag("p.note", "The file is empty.")])
+    for number, each in enumerate(found, 1):
+        conversation = Conversation(each)
+        line = each.lines[0] if each.lines else each.line
+        title, anchor = (f"{name}, line {line}", f"c{number}m") if len(found) > 1 else (name, "m")
+        yield tag(
+            "section.overview",
+            tag("h1", title, figures.pill(conversation.status)),
+            tag("p.byline", *(tag("span", model) for model in conversation.models), figures.moment(conversation.time)),
+            _warnings(conversation, anchor),
+            _totals(conversation) if conversation.messages else _excerpt(each),
+            chart(conversation.turns, anchor),
+            _config(conversation),
+        )
+        yield from Thread(conversation, anchor)
+
+
+def _warnings(conversation: Conversation, anchor: str) -> Html:
+    """What is wrong with the whole conversation, and links to what is wrong further down."""
+    parts = [alerts(conversation.problems.get((None, None), []))]
+    if error := conversation.error:
+        link = tag("a", "Go to the call", href=f"#{anchor}{len(conversation.messages)}")
+        parts.append(tag("div.alert", tag("b", error["type"]), tag("div.plain", error["message"]), link))
+    if indexes := sorted({index for index, _ in conversation.problems if index is not None}):
+        links = (tag("a", f"message {index}", href=f"#{anchor}p{index}") for index in indexes[:_LINKED_PROBLEMS])
+        heading = tag("b", f"Problems in {figures.counted(len(indexes), 'message')}")
+        parts.append(tag("div.alert.problem.links", heading, *links, len(indexes) > _LINKED_PROBLEMS and "…"))
+    return join(parts)
+
+
+def _totals(conversation: Conversation) -> Html:
+    turns = conversation.turns
+
+    def tokens(*names: str) -> float | None:
+        return sum_of_known([turn.tokens.get(name) for turn in turns for name in names])
+
+    def tile(label: str, value: str, *notes: str) -> Html | None:
+        if value == figures.UNKNOWN:
+            return None
+        return tag("div", tag("dt", label), tag("dd", value), tag("dd.note", *notes))
+
+    sent, cached, thoughts = (
+        tokens("cached_tokens", "prompt_tokens"),
+        tokens("cached_tokens"),
+        tokens("thoughts_tokens"),
+    )
+    misses, costs = sum(turn.missed_cache for turn in turns), [turn.figure("cost") for turn in turns]
+    priced = len(costs) - costs.count(None)
+    calls = sum(item["type"] == "tool_call.done" for each in conversation.messages for item in each["content_items"])
+    return tag(
+        "dl.totals.card",
+        tile("Turns", f"{len(turns):,}", figures.counted(calls, "tool call")),
+        tile(
+            "Input tokens",
+            figures.short(sent),
+            f"{cached / sent:.0%} cached" if sent and cached is not None else "",
+            tag("b", f" · {misses:,} {'miss' if misses == 1 else 'misses'}") if misses else "",
+        ),
+        tile(
+            "Output tokens",
+            figures.short(tokens("thoughts_tokens", "response_tokens")),
+            f"{figures.short(thoughts)} thinking" if thoughts else "",
+        ),
+        tile(
+            "Cost",
+            figures.dollars(sum_of_known(costs)),
+            f"for {priced:,} of the turns" if 0 < priced < len(turns) else "",
+        ),
+        tile("Time in calls", figures.duration(sum_of_known([turn.figure("total_seconds") for turn in turns]))),
+    )
+
+
+def _config(conversation: Conversation) -> Html | None:
+    if not (config := conversation.config):
+        return None
+    summary = tag("summary", tag("b", "Config"), tag("span", ", ".join(config)))
+    return tag("details.config.card", summary, code.fields(config))
+
+
+def _excerpt(source: Document) -> Html | None:
+    """The text of a document that has no messages to show: the lines that lead to its first fault, or its start."""
+    fault = source.faults[0].line if source.faults and not source.line else None
+    skipped = max((fault or 0) - _EXCERPT_LINES + 4, 0)
+    text = "\n".join(source.text.split("\n")[skipped:][:_EXCERPT_LINES]).rstrip()[:_EXCERPT_CHARACTERS]
+    label = tag("figcaption", f"from line {source.line or skipped + 1}")
+    return tag("figure.code", label, code.block(text, "json")) if text else None

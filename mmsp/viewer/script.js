@@ -1,0 +1,54 @@
+// A page can be read, searched and sorted without this script. It adds what takes a click or a keystroke.
+"use strict";
+
+const dated = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
+
+function showLocalTimes() {
+  for (const time of document.querySelectorAll("time")) {
+    const moment = new Date(time.dateTime);
+    time.textContent = (time.matches(".dated") ? dated : clock).format(moment);
+    time.title = dated.format(moment);
+  }
+}
+
+function loadImage(button) {
+  const image = new Image();
+  image.alt = button.dataset.image;
+  image.onload = () => button.replaceWith(image);
+  image.onerror = () => (button.firstChild.textContent = "Could not load");
+  image.src = button.dataset.image;
+}
+
+function showFigures(bar) {
+  bar.closest(".chart").querySelector(".readout").textContent = bar.querySelector("title").textContent;
+}
+
+let searching;
+
+async function search(form) {
+  searching?.abort();
+  searching = new AbortController();
+  const address = `/?${new URLSearchParams(new FormData(form))}`;
+  try {
+    const answer = await fetch(address, { signal: searching.signal });
+    const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+    document.getElementById("results").replaceWith(page.getElementById("results"));
+    history.replaceState(null, "", address);
+    showLocalTimes();
+  } catch (error) {
+    if (error.name !== "AbortError") form.submit(); // so that the browser says what is wrong
+  }
+}
+
+function on(type, selector, act) {
+  document.addEventListener(type, (event) => {
+    const element = event.target.closest?.(selector);
+    if (element) act(element);
+  });
+}
+
+document.addEventListener("DOMContentLoaded", showLocalTimes);
+on("click", "button[data-image]", loadImage);
+on("pointerover", ".plot a", showFigures);
+on("input", "form.search", search);

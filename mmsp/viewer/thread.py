@@ -1,0 +1,136 @@
+"""The messages of a conversation, with each result beside its call and each problem in its place."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from mmsp.errors import Problem
+from mmsp.protocol.turns import pair_calls
+from mmsp.viewer import code, figures, markdown, media
+from mmsp.viewer.chart import KINDS
+from mmsp.viewer.conversation import Conversation, Turn, time_of
+from mmsp.viewer.markup import Html, join, tag
+
+_PREVIEW = 140  # characters of thinking that show while it is folded
+_ENDINGS = {"length": "cut off", "unknown": "ended for an unknown reason"}
+
+
+class Thread:
+    """`anchor` and a message's index make up that message's id on the page."""
+
+    def __init__(self, conversation: Conversation, anchor: str) -> None:
+        self._conversation, self._anchor = conversation, anchor
+        self._answered = pair_calls(conversation.messages).results
+        self._results = {call: result for result, call in self._answered.items()}
+        self._turns = {turn.message_index: (number, turn) for number, turn in enumerate(conversation.turns, 1)}
+        self._linked: set[int] = set()  # the messages whose first problem has the id that the overview links to
+
+    def __iter__(self) -> Iterator[Html]:
+        messages = self._conversation.messages
+        for index, message in enumerate(messages):
+            items = message["content_items"]
+            problems = self._problems(index, None)
+            # A result that answers a call has been shown beside that call.
+            shown = [self._item(item, index, at) for at, item in enumerate(items) if (index, at) not in self._answered]
+            if problems or shown or not items:
+                yield self._article(index, message, [problems, join(shown) or tag("p.note", "No text")])
+        if error := self._conversation.error:
+            arrived = [self._item(item, len(messages), place) for place, item in enumerate(error.get("partial", ()))]
+            failure = tag("div.alert", tag("b", error["type"]), tag("div.plain", error["message"]))
+            yield self._article(len(messages), {"role": "assistant"}, [*arrived, failure])
+
+    def _article(self, index: int, message: dict[str, Any], parts: list[Html]) -> Html:
+        role, link = message["role"], f"{self._anchor}{index}"
+        number, turn = self._turns.get(index, (0, None))
+        ending = _ENDINGS.get(reason) if isinstance(reason := message.get("finish_reason"), str) else None
+        head = tag(
+            "header",
+            tag("a", role, href=f"#{link}", title=f"Message {index}"),
+            turn and tag("span", f"turn {number}"),
+            figures.moment(time_of(message), with_date=False),
+        )
+        foot = tag("footer", turn and _account(turn), ending and tag("span.pill.cut-off", ending))
+        kind = role if role in ("user", "assistant") else "other"
+        return tag(f"article.{kind}", head, tag("div.items", *parts, foot), id=link)
+
+    def _item(self, item: Any, index: int, position: int) -> Html:
+        if item["type"] == "tool_call.done":
+            return self._exchange(item, index, position)
+        return join([_content(item), self._problems(index, position)])
+
+    def _exchange(self, call: Any, index: int, position: int) -> Html:
+        arguments = code.fields(call["arguments"]) if call["arguments"] else tag("p.note", "No arguments")
+        head = tag("header", tag("b", call["name"]), tag("span.id", call["tool_call_id"]))
+        result, problems = tag("div.result", tag("header", "No result")), [self._problems(index, position)]
+        if place := self._results.get((index, position)):
+            result = _result(self._conversation.messages[place[0]]["content_items"][place[1]], "Result")
+            problems.append(self._problems(*place))
+        return join([tag("div.exchange", tag("div.call", head, arguments), result), *problems])
+
+    def _problems(self, index: int, position: int | None) -> Html:
+        if not (problems := self._conversation.problems.get((index, position))):
+            return Html()
+        is_first = index not in self._linked
+        self._linked.add(index)
+        return tag("div.items", alerts(problems), id=f"{self._anchor}p{index}" if is_first else None)
+
+
+def alerts(problems: list[Problem]) -> Html:
+    """Each problem, with its line in the file and its JSON Pointer."""
+    return join(
+        tag("div.alert.problem", tag("span.id", f"line {line or 1} {at}".strip()), _with_code(message))
+        for at, message, line in problems
+    )
+
+
+def _with_code(sentence: str) -> Html:
+    pieces = re.split("`([^`]+)`", sentence)
+    return tag("div.plain", *(tag("code", piece) if place % 2 else piece for place, piece in enumerate(pieces)))
+
+
+def _content(item: Any) -> Html:
+    match item["type"]:
+        case "text.done":
+            return markdown.render(item["text"]) if item["text"] else Html()
+        case "thinking.done":
+            text = item["thinking"] or "The provider did not show this thinking."
+            return _folded(text[:_PREVIEW], tag("div.plain", text))
+        case "inline_thinking.done":
+            return _folded(item["mime_type"], media.inline(item["mime_type"], item["data"]))
+        case "inline_data.done":
+            return media.inline(item["mime_type"], item["data"])
+        case "image_url.done":
+            return media.image(item["image_url"])
+        case "tool_result.done":
+            return tag("div.exchange", _result(item, f"Result that answers no call: {item['tool_call_id']}"))
+        case "embedding.done":
+            return tag("span.attachment", tag("b", "Embedding"), figures.counted(len(item["embedding"]), "number"))
+    return tag("figure.code", tag("figcaption", "as stored"), code.json_block(item["value"]))
+
+
+def _folded(preview: str, content: Html) -> Html:
+    return tag("details.thought", tag("summary", tag("b", "Thinking"), tag("span", preview)), content)
+
+
+def _result(item: Any, label: str) -> Html:
+    return tag(
+        "div.result.is-error" if item.get("is_error") else "div.result",
+        tag("header", label, bool(item.get("is_error")) and tag("span.pill.failed", "error")),
+        code.block(item["text"]) if item["text"] else tag("p.note", "No text"),
+        *map(media.image, item.get("images", ())),
+    )
+
+
+def _account(turn: Turn) -> Html:
+    """What a turn used, what it cost and who served it."""
+    facts = [tag(f"span.key-of.{KINDS[name]}", f"{count:,} {KINDS[name]}") for name, count in turn.tokens.items()]
+    cost, seconds, first = (turn.figure(name) for name in ("cost", "total_seconds", "first_event_seconds"))
+    if cost is not None:
+        facts.append(tag("b", figures.dollars(cost)))
+    if seconds is not None:
+        wait = "" if first is None else f", first event at {figures.duration(first)}"
+        facts.append(tag("span", figures.duration(seconds) + wait))
+    if turn.call:
+        facts.append(tag("span", turn.call["model"], title=turn.call["client_type"]))
+        facts.append(join([turn.call["request_id"] and tag("span.id", turn.call["request_id"])]))
+    return join([turn.missed_cache and tag("span.pill.failed", "cache miss"), *facts])
