@@ -39,7 +39,7 @@ from mmsp.errors import (
 )
 from mmsp.exchange import Request, Response
 from mmsp.info import ModelInfo, model_info
-from mmsp.protocol.forms import normalize_legacy_messages
+from mmsp.legacy import normalize_legacy_messages
 from mmsp.registry import Currency, Modality, ModelPricing, SupportedModel, list_supported_models
 from mmsp.streaming import Stream, list_models, stream
 from mmsp.tools import arun_tools, run_tools

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import subprocess
 import sys
 
 import pytest
@@ -29,6 +30,11 @@ WIRES = [
 def test_a_client_is_an_llm_client_and_the_legacy_module_has_its_function():
     assert isinstance(mmsp.AutoLLMClient("llamacpp:m"), LLMClient)
     assert normalize_legacy_messages is mmsp.normalize_legacy_messages
+
+
+def test_importing_the_package_gives_its_modules():
+    program = "import mmsp; mmsp.abort_signal, mmsp.base_client, mmsp.errors, mmsp.legacy, mmsp.registry, mmsp.types"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
 @pytest.mark.parametrize("model", ["claude-sonnet-5-5", "groq:m", "openai:gpt-5.5-pro"])
