@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LITELLM := 1.114.2
 
-.PHONY: demo test lint live generate bench check-models
+.PHONY: demo test test-browser lint live generate bench bench-viewer check-models
 
 demo: .venv/installed
 	@$(BIN)/mmsp demo
@@ -11,6 +11,10 @@ demo: .venv/installed
 # Bytecode is kept even where the environment says otherwise, or each process that a test starts compiles mmsp anew.
 test: .venv/installed-dev
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses=auto --dist=worksteal
+
+# The viewer, in the `chromium` on PATH or the browser that MMSP_CHROMIUM names.
+test-browser: .venv/installed-browser
+	$(BIN)/pytest tests/browser
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -28,6 +32,9 @@ generate: .venv/installed
 bench: .venv/installed-dev .peers/bench/installed
 	$(BIN)/python -m benchmarks --peers-python .peers/bench/bin/python $(ARGS)
 
+bench-viewer: .venv/installed-browser
+	$(BIN)/python -m benchmarks.viewer
+
 check-models: .venv/installed
 	$(BIN)/pip download --quiet --no-deps --only-binary=:all: --dest .peers/litellm-$(LITELLM) litellm==$(LITELLM)
 	$(BIN)/python -m scripts.check_models .peers/litellm-$(LITELLM)/*.whl
@@ -39,6 +46,10 @@ check-models: .venv/installed
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@
+
+.venv/installed-browser: .venv/installed-dev
+	$(BIN)/pip install --quiet playwright
 	@touch $@
 
 # The other libraries get environments of their own: one of them has our import name.

@@ -51,7 +51,7 @@ def test_links_lead_somewhere(page):
     broken = []
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         file = page.parent / target if target else page
-        headings = re.findall("^#+ (.*)", file.read_text("utf-8"), re.M) if file.is_file() else []
+        headings = re.findall("^#+ (.*)", file.read_text("utf-8"), re.M) if anchor and file.is_file() else []
         anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
         if not file.exists() or (anchor and anchor not in anchors):
             broken.append(f"{target}#{anchor}")

@@ -22,6 +22,7 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: make test
       - run: make lint
+      - run: make test-browser MMSP_CHROMIUM=google-chrome
       - run: .ci/check-install
 
   plan:
