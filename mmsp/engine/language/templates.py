@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from mmsp.engine.language import builders
+from mmsp.engine.language import builders, reuse
 from mmsp.engine.language.builders import Scope, Template
 from mmsp.engine.language.expressions import Evaluate, Node, compile_node
 from mmsp.engine.language.functions import FUNCTIONS, UnreadableError, as_text, from_json
@@ -66,9 +66,54 @@ class Compiler:
 
     def template(self, node: Any) -> Template:
         """Compile any YAML value."""
-        self.definitions.nodes += 1
+        return self._reusing(node, "template", lambda compiler: compiler._template(node))
+
+    def condition(self, node: Any, mark: Mark) -> Evaluate:
+        """Compile an expression of which only the truth matters."""
+        return self._reusing(node, "condition", lambda compiler: compiler._operand(node, mark, is_condition=True)[0])
+
+    def _reusing(self, node: Any, role: str, compile_with: Callable[["Compiler"], Template]) -> Template:
+        """Take what an earlier compiler made of this node, if it would come out the same."""
+        definitions = self.definitions
+        if definitions.watch or self.wrap_result or not isinstance(node, dict | list | str):
+            return compile_with(self)
+        names = (self.roots, self._bound, self._hidden, self._inside)
+        context = (type(self), role, names, self.allowed, bool(self.check_result))
+        if not (compiled := reuse.recall(node, context, definitions.templates)):
+            compiled = reuse.remember(self._compile_apart(node, context, compile_with))
+        elif self.check_result:
+            for result in compiled.results:
+                self.check_result(result)
+        self._count(compiled.size, node)
+        self.reads.paths |= compiled.paths
+        definitions.used.update(compiled.used)
+        for slot, mark in compiled.slots.items():
+            definitions.slots.setdefault(slot, mark)
+        return compiled.template
+
+    def _compile_apart(
+        self, node: Any, context: object, compile_with: Callable[["Compiler"], Template]
+    ) -> reuse.Compiled:
+        """Compile with empty records, so that what they then hold was found in this node alone."""
+        known, before, check = self.definitions.templates, self.definitions.nodes, self.check_result
+        found, reads, results = Definitions(known, nodes=before), Reads(), []
+
+        def check_and_keep(result: dict[str, Any]) -> None:
+            results.append(result)
+            if check:
+                check(result)
+
+        template = compile_with(replace(self, definitions=found, reads=reads, check_result=check and check_and_keep))
+        used = {name: known[name] for name in found.used}
+        return reuse.Compiled(node, context, used, template, reads.paths, found.slots, results, found.nodes - before)
+
+    def _count(self, size: int, node: Any) -> None:
+        self.definitions.nodes += size
         if self.definitions.nodes > limits.MAPPING_NODES:
             raise mark_of(node).error(f"past the limit of {limits.MAPPING_NODES} values, `$use` written out")
+
+    def _template(self, node: Any) -> Template:
+        self._count(1, node)
         if isinstance(node, dict) and any(map(is_dollar, node)):
             return self._operator(node)
         if isinstance(node, dict) and self.check_result:
@@ -83,16 +128,12 @@ class Compiler:
             return self.wrap_result(evaluate, tree) if self.wrap_result else evaluate
         return self._map(node) if isinstance(node, dict) else self._list(node)
 
-    def condition(self, node: Any, mark: Mark) -> Evaluate:
-        """Compile an expression of which only the truth matters."""
-        return self._operand(node, mark, is_condition=True)[0]
-
     def _binding(self, names: dict[str, Shape]) -> "Compiler":
         return replace(self, roots=self.roots | names, _bound=self._bound | {*names}, _hidden=self._hidden - {*names})
 
     def _value(self, node: Any) -> Template:
         """Compile what is bound to a name, and so is not yet part of the result."""
-        return replace(self, check_result=None, wrap_result=None).template(node)
+        return replace(self, check_result=None, wrap_result=None)._template(node)
 
     def _expression(self, text: str, is_condition: bool = False) -> tuple[Evaluate, Shape, Node]:
         mark, source = mark_of(text), str(text).removeprefix("$")
@@ -133,11 +174,11 @@ class Compiler:
         members = replace(self, check_result=None)
         entries = {_unescaped(key): value for key, value in node.items() if value is not None}
         start = {key: self._constant(value) if _is_constant(value) else None for key, value in entries.items()}
-        computed = {key: members.template(value) for key, value in entries.items() if not _is_constant(value)}
+        computed = {key: members._template(value) for key, value in entries.items() if not _is_constant(value)}
         return builders.mapping(start, computed)
 
     def _list(self, node: list[Any]) -> Template:
-        return builders.sequence([(self.template(member), not isinstance(member, list)) for member in node])
+        return builders.sequence([(self._template(member), not isinstance(member, list)) for member in node])
 
     def _operator(self, node: dict[str, Any]) -> Template:
         if prefix := next((key for key in node if key in _PREFIXES), None):
@@ -176,7 +217,7 @@ class Compiler:
     def _when(self, node: dict[str, Any], mark: Mark) -> Template:
         if len(node) == 1:
             raise mark.error("`$when` has nothing to guard; put other keys beside it, or a value under `$then`")
-        return builders.choice(self.condition(node["$when"], mark), self.template(_without(node, "$when")))
+        return builders.choice(self.condition(node["$when"], mark), self._template(_without(node, "$when")))
 
     def _let(self, node: dict[str, Any], mark: Mark) -> Template:
         if not isinstance(names := node["$let"], dict) or len(node) == 1 or not all(map(str.isidentifier, names)):
@@ -185,11 +226,11 @@ class Compiler:
         for name, value in names.items():
             values[str(name)] = inner._value(value)
             inner = inner._binding({name: None})
-        return builders.let(values, inner.template(_without(node, "$let")))
+        return builders.let(values, inner._template(_without(node, "$let")))
 
     def _if(self, node: dict[str, Any], mark: Mark) -> Template:
         test = self.condition(node["$if"], mark)
-        return builders.choice(test, self.template(node.get("$then")), self.template(node.get("$else")))
+        return builders.choice(test, self._template(node.get("$then")), self._template(node.get("$else")))
 
     def _cases(self, node: dict[str, Any], mark: Mark) -> Template:
         if not isinstance(cases := node["$cases"], list) or not cases:
@@ -199,11 +240,11 @@ class Compiler:
         for number, case in enumerate(cases, 1):
             if isinstance(case, dict) and "$when" in case:
                 test = self.condition(case["$when"], key_of(case, "$when").mark)
-                guarded.append((test, self.template(_without(case, "$when"))))
+                guarded.append((test, self._template(_without(case, "$when"))))
             elif number < len(cases):
                 raise mark.error(f"case {number} has no `$when`, so the cases after it are never reached")
             else:
-                otherwise = self.template(case)
+                otherwise = self._template(case)
         return builders.first_case(guarded, otherwise)
 
     def _match(self, node: dict[str, Any], mark: Mark) -> Template:
@@ -212,17 +253,17 @@ class Compiler:
         for case, value in node.items():
             if not is_dollar(case):
                 check_case(case, shape, mark_of(case))
-                cases[_unescaped(case)] = template = self.template(value)
+                cases[_unescaped(case)] = template = self._template(value)
                 if isinstance(number := from_json(case), float):  # the case 1.0 takes the number 1
                     cases.setdefault(as_text(number), template)
-        return self._build_match(subject, cases, self.template(node.get("$else")))
+        return self._build_match(subject, cases, self._template(node.get("$else")))
 
     def _each(self, node: dict[str, Any], mark: Mark) -> Template:
         if not isinstance(node["$each"], dict) or len(node["$each"]) != 1:
             raise mark.error("`$each` takes one name and its list, such as {tool: value}; quote a list with a comma")
         ((name, over),) = node["$each"].items()
         members, shape = self._operand(over, mark, is_condition=True)
-        body = self._binding({name: shape[0] if isinstance(shape, list) else None}).template(node["$do"])
+        body = self._binding({name: shape[0] if isinstance(shape, list) else None})._template(node["$do"])
         return builders.loop(str(name), members, body)
 
     def _use(self, node: dict[str, Any], mark: Mark) -> Template:
@@ -260,7 +301,7 @@ class Compiler:
             raise mark.error("`$slot` takes a plain name that is not already a root")
         self.definitions.slots.setdefault(slot, mark)
         inner = replace(self, allowed=self.allowed - {"$slot"})
-        return builders.slot(slot, *(inner.template(node.get(key)) for key in ("$part", "$group", "$last")))
+        return builders.slot(slot, *(inner._template(node.get(key)) for key in ("$part", "$group", "$last")))
 
 
 class _Operator(NamedTuple):
