@@ -6,9 +6,12 @@ console        each `$ ` line is run; each other line must be in its output, wit
 """
 
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
+
+from tests.support.cli import mmsp_command
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -34,8 +37,12 @@ def run_examples(page, monkeypatch):
 
 
 def _run(command, expected):
-    done = subprocess.run(["bash", "-c", command], stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    output = done.stdout + done.stderr
-    assert done.returncode == 0 and "Traceback" not in output, f"{command}\n{output}"
+    if command.startswith("mmsp ") and not re.search(r"[|<>$&;*]", command):  # it needs no shell, and so no process
+        status, out, err = mmsp_command(*shlex.split(command)[1:])
+    else:
+        done = subprocess.run(["bash", "-c", command], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        status, out, err = done.returncode, done.stdout, done.stderr
+    output = out + err
+    assert status == 0 and "Traceback" not in output, f"{command}\n{output}"
     for line in expected:
         assert re.search(".*".join(map(re.escape, line.split("…"))), output), f"{command}\nlacks: {line}\n{output}"
