@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 class AbortSignal:
-    """A one-way switch. The first reason given stays."""
+    """Pass it to a call as `signal`, and call `abort` to stop the stream. Once aborted, a signal stays aborted."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()  # reentrant: `abort` may be called from a signal handler
@@ -26,7 +26,7 @@ class AbortSignal:
 
     @property
     def reason(self) -> Any:
-        """What the first call of `abort` was given."""
+        """The reason that was passed to the first call of `abort`."""
         return self._reason
 
     def abort(self, reason: Any = None) -> None:

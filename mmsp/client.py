@@ -25,7 +25,7 @@ from mmsp.types import UniConfig, UniEvent, UniMessage
 
 
 class AutoLLMClient(LLMClient):
-    """A model and a conversation with it. Its streams are read with `for` or with `async for`."""
+    """A client for one model, which can also keep the conversation. Read its streams with `for` or `async for`."""
 
     def __init__(
         self,
@@ -36,7 +36,7 @@ class AutoLLMClient(LLMClient):
         default_headers: dict[str, str] | None = None,
         **options: Any,
     ) -> None:
-        """`options` are the other keyword arguments of `mmsp.stream`, such as `timeout` and `like`."""
+        """The arguments are those of `mmsp.stream`. `options` takes its other keywords, such as `timeout`."""
         super().__init__()
         given = {
             "api_key": api_key,
@@ -64,11 +64,11 @@ class AutoLLMClient(LLMClient):
     def streaming_response_stateful(
         self, message: UniMessage, config: UniConfig | None = None, signal: AbortSignal | None = None
     ) -> Events:
-        """Stream the answer to the history and `message`. Both are recorded if, and only if, the stream stops."""
+        """Stream the answer to the history plus `message`. If it ends well, both are added to the history."""
         return Events(lambda driver: self._events(driver, [message], config, signal, stateful=True))
 
     async def list_models(self) -> list[str]:
-        """The endpoint's models; for a client that was chosen by its model's id, those of its own family."""
+        """The ids of the provider's models. If no provider was named, only the ids that lead to this one."""
         ids = await model_ids(self._connection, AsyncDriver())
         return [
             each

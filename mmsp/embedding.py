@@ -25,8 +25,8 @@ def embed(
     """One vector for each text, in order. Many texts are sent in batches that keep within the provider's limits.
 
     Args:
-        model: An embedding model, as `provider:id` or an id that shows its provider.
-        texts: The texts.
+        model: An embedding model, as `provider:id`, or the id alone if mmsp can tell the provider from it.
+        texts: The texts to embed. None of them may be empty.
         dimensions: The length of each vector, where the model can shorten them.
         input_type: Whether the texts are search queries, or the documents that are searched.
         options: The keyword arguments of `stream`. Give `fallbacks` only for the same model on another host, since

@@ -31,7 +31,7 @@ def preview(text: str) -> str:
 
 
 class Problem(NamedTuple):
-    """Something to say about one place in a document: a JSON Pointer, a sentence and, in a file, a line."""
+    """A remark about one place in a document: its JSON Pointer, a sentence and, for a file, its line number."""
 
     pointer: str
     message: str
@@ -69,7 +69,7 @@ class _ClientError(MMSPError):
 
 
 class RoutingError(MMSPError):
-    """No mapping serves this model, client type or base URL."""
+    """No provider or base URL can be found for the call."""
 
     def __init__(self, model: str, client_type: str | None, message: str) -> None:
         super().__init__(message)
@@ -77,7 +77,7 @@ class RoutingError(MMSPError):
 
 
 class ApiKeyRequiredError(_ClientError):
-    """There is no usable key, or the environment's key may not go to this base URL."""
+    """There is no usable key. A key from the environment is not sent to a `base_url` that you pass."""
 
     def __init__(
         self,
@@ -167,7 +167,7 @@ class StreamProtocolError(_ClientError):
 
 
 class UnknownEventError(_ClientError):
-    """A wire event that no rule names. Raised only when `MMSP_DEBUG` is on."""
+    """The provider sent an event that the mapping has no rule for. Raised only when `MMSP_DEBUG` is on."""
 
     def __init__(self, client: str, event: str, *, name: str | None = None) -> None:
         self.event = preview(event)
@@ -243,7 +243,7 @@ class RequestTimeoutError(UpstreamError):
 
 
 class ProviderStreamError(_ClientError, RuntimeError):
-    """An error inside a 200 response, or a 200 that is not the wire's format."""
+    """A response with the status 200 holds an error, or is not in the format that the mapping expects."""
 
     request_id: str | None = None
 
@@ -308,7 +308,7 @@ class EmptyResponseError(_ClientError):
 
 
 class LimitExceededError(_ClientError):
-    """A response went past one of the limits in `mmsp.protocol.limits`."""
+    """A response was larger, or more deeply nested, than mmsp's limits allow."""
 
 
 class ToolCallArgumentParseError(_ClientError):

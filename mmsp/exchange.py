@@ -7,11 +7,12 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Request:
-    """The HTTP request of a call. Of several, such as retries, it is the last."""
+    """The HTTP request of a call. If the call made several, as with retries, this is the last one."""
 
     url: str
+    """The URL, with `***` in place of each secret."""
     headers: dict[str, str]
-    """By their names in lower case, with `***` in place of each secret."""
+    """The headers, with their names in lower case and `***` in place of each secret."""
     content: bytes = field(repr=False)
     """The body, byte for byte."""
 
@@ -23,12 +24,12 @@ class Request:
 
 @dataclass(frozen=True)
 class Response:
-    """What is known of an answer beside its message. A field is None if the provider has not given it."""
+    """The details of an answer that its message does not hold. A field is None if the provider did not give it."""
 
     id: str | None
     """The provider's id for the answer."""
     model: str
-    """The model that answered, by the provider's name for it, or else by the name that was asked for."""
+    """The provider's name for the model that answered, or else the name that you asked for."""
     client_type: str
     """The mapping that was used."""
     status: int | None
@@ -36,7 +37,7 @@ class Response:
     request_id: str | None
     """The id to quote to the provider's support."""
     headers: dict[str, str] = field(repr=False)
-    """By their names in lower case. Many providers report their rate limits here."""
+    """The headers, with their names in lower case. Many providers report their rate limits here."""
     finish_reason: str | None
     """The provider's own word, such as `max_tokens` or `content_filter`."""
     usage: dict[str, Any]
@@ -44,7 +45,7 @@ class Response:
     cache_write_tokens: int | None
     """How many of the prompt tokens were written to the cache."""
     attempts: int
-    """How many requests were sent to this model."""
+    """How many requests were sent to this model, retries included."""
     first_event_seconds: float | None
     """The time from the start of the call to the answer's first event. Retries count."""
     total_seconds: float

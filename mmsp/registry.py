@@ -40,7 +40,7 @@ class SupportedModel(TypedDict):
 
 
 def list_supported_models(currency: Currency = "USD") -> list[SupportedModel]:
-    """Current models at their makers, with prices if the `prices` extra is installed. It makes no request."""
+    """Each vendor's current models, with prices if the `prices` extra is installed. It makes no request."""
     if currency not in _PER_DOLLAR:
         raise UnsupportedParameterError("mmsp", "currency", f"currency must be `USD` or `CNY`, not {currency!r}")
     return [_entry(model, currency) for model in listed_models()]

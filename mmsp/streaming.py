@@ -42,30 +42,30 @@ def stream(
     """Ask a model. The call is checked and encoded now, and sent when the stream is first read.
 
     Args:
-        model: `provider:id`, or an id that shows its provider.
+        model: `provider:id`, or the id alone if mmsp can tell the provider from it.
         messages: The conversation so far. A string stands for one user message.
         config: The system prompt, tools, token limit and other settings; see `UniConfig`.
         client_type: The mapping to use: a provider's name, a YAML file's path or a `Mapping`. `model` is then
             sent as it is.
         api_key: The key, or a function that returns it and is called for each request. By default, the key is read
             from the provider's environment variable.
-        base_url: Where to send the request, in place of the provider's own URL. The environment's key is sent only
-            to the URL that it was set for, so pass `api_key` with any other.
+        base_url: Where to send the request, in place of the provider's own URL. Pass `api_key` with it, because a
+            key from the environment is not sent to a URL that you pass here.
         default_headers: Headers to add to each request. They replace the mapping's headers of the same name.
         timeout: How many seconds the provider may stay silent, an `httpx.Timeout`, or None for no limit. The default
             is 600 seconds, and 10 to connect.
-        max_retries: How often to send the request again after a passing failure, such as a rate limit. A request is
-            not retried once one of its events has reached the caller.
+        max_retries: How many times to retry after a temporary failure, such as a rate limit. A request is not
+            retried once you have been given one of its events.
         http_client: Your own `httpx.Client` to read with `for`, or `httpx.AsyncClient` to read with `async for`.
         signal: An `AbortSignal` that stops the stream from any thread or task.
         allow_private_images: Whether an image that mmsp must download may come from a private or local address.
-        like: The model behind an id that does not name it, such as a cloud deployment's name or an ARN. The request
-            is then fitted to that model.
-        drop_unsupported: Whether to leave out a tuning setting that the model would refuse (`temperature`, `top_p`,
-            `prompt_caching` or `fast_mode`), in place of raising `UnsupportedParameterError`.
+        like: Which model this really is, if the id is a cloud deployment's name, an ARN or an alias. The request is
+            then written for that model, and your own id is still sent.
+        drop_unsupported: If true, `temperature`, `top_p`, `prompt_caching` and `fast_mode` are left out when the model
+            would refuse them. If false, the call raises `UnsupportedParameterError`.
         extra_body: Fields to merge into the request's body, last and at every depth. They are sent as they are.
-        fallbacks: The models to try next, in order, if this one stays overloaded, limited or unreachable. Each is a
-            model string, or a dict with `model` and that model's own keyword arguments.
+        fallbacks: The models to try next, in order, if this one stays overloaded, rate-limited or unreachable. Each
+            is a model string, or a dict with `model` and that model's own keyword arguments.
     """
     options: Options = {
         "client_type": client_type,
@@ -84,15 +84,15 @@ def stream(
 
 
 def list_models(client_type: ClientType, **options: Any) -> list[str]:
-    """The ids of the models that a provider serves, in its own order. Takes the keyword arguments of `stream`."""
+    """Ask a provider for the ids of its models. It takes the keyword arguments of `stream`, such as `api_key`."""
     connection = Connection("", cast(Options, options | {"client_type": client_type}))
     return finish(model_ids(connection, BlockingDriver()))
 
 
 class Stream(Events):
-    """One answer, read once, with `for` or with `async for`. It ends in a stop event or an error, never in neither.
+    """One answer, which you read once, with `for` or with `async for`. It always ends in a stop event or in an error.
 
-    Leaving the loop early frees the connection, as `close` does.
+    Leaving the loop early frees the connection. So do `close` and the end of a `with` or `async with` block.
     """
 
     def __init__(self, answer: Answer, signal: AbortSignal | None = None) -> None:
@@ -113,12 +113,12 @@ class Stream(Events):
 
     @property
     def text(self) -> str:
-        """The text of the stopped stream."""
+        """The answer's whole text. Read the stream to its end first."""
         return answer_text(self._stopped())
 
     @property
     def output(self) -> Any:
-        """The text of the stopped stream, parsed and checked against `output_schema`."""
+        """The answer, parsed and checked against `output_schema`. Read the stream to its end first."""
         schema = self._call.outgoing.output_type or self._call.outgoing.config.get("output_schema")
         try:
             return parse_output(self._stopped(), schema, self._call.connection.client)
@@ -133,7 +133,7 @@ class Stream(Events):
 
     @property
     def response(self) -> Response | None:
-        """What is known of the answer beside its message; None until a request has been sent."""
+        """The answer's id, status, headers, timings and other details; None until a request has been sent."""
         return self._call.response()
 
     @property
@@ -145,7 +145,7 @@ class Stream(Events):
         return cost(self._call, self.message or self._call.partial)
 
     def text_deltas(self) -> "TextDeltas":
-        """The text alone, piece by piece, for `for` or `async for`."""
+        """Iterate over the pieces of the answer's text, with `for` or `async for`. This reads the stream."""
         return TextDeltas(self)
 
     def collect(self) -> UniMessage:
@@ -168,7 +168,7 @@ class Stream(Events):
     def _stopped(self) -> UniMessage:
         if self.message is None:
             if self._driver or self._closed:
-                raise AbortedError("it has not reached its stop event, so there is no whole answer")
+                raise AbortedError("it was not read to its end, so there is no complete answer")
             raise RuntimeError("the stream has not been read; call collect() or acollect() first")
         return self.message
 

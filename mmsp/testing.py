@@ -1,4 +1,6 @@
-"""Test with no provider: `fake` its answers, or `record` an exchange and `replay` it. A recording is two files:
+"""Test with no provider: `fake` its answers, or `record` an exchange and `replay` it.
+
+A recording is two files:
 
 NAME.stream   the response body, byte for byte
 NAME.json     client_type, model, messages, config   the call
@@ -61,7 +63,10 @@ _FITTING = ("like", "drop_unsupported", "extra_body")  # the keyword arguments t
 def record(
     path: FilePath, model: str, messages: str | Sequence[UniMessage], config: UniConfig | None = None, **options: Any
 ) -> None:
-    """Make a real call, with the keyword arguments of `mmsp.stream`, and save it. A provider's error is saved too."""
+    """Make a real call, and save it as `PATH.json` and `PATH.stream`. It takes the keyword arguments of `mmsp.stream`.
+
+    If the provider answers with an error, that is what is saved. Neither file holds a key.
+    """
     path, responses = _json_path(path), list[httpx.Response]()
     _refuse_to_replace_other_data(path)
     options = {name: plain(value) for name, value in options.items()}
@@ -104,7 +109,7 @@ def record(
     except MappingError as error:  # the body is saved all the same, since the mapping's author needs it
         outcome, mistake = {}, secrets.clean(error)
     if secrets.redact(outcome) != outcome:
-        reason = "the answer repeats a key in a form that cannot be struck out, so nothing is saved"
+        reason = "the answer repeats a key in a form that cannot be hidden, so nothing is saved"
         raise UnsupportedOperationError(mapping.name, "record", reason)
     recording |= {
         name: keys.redact(recording[name])
@@ -121,12 +126,12 @@ def record(
 
 
 def replay(path: FilePath, client_type: ClientType | None = None) -> Stream:
-    """The recorded answer as a `Stream`, decoded now by its mapping or by `client_type`, with no key or network."""
+    """The recorded answer as a `Stream`, with no key or network. `client_type` reads it with another mapping."""
     return Stream(_load(path, client_type))
 
 
 def verify(path: FilePath, client_type: ClientType | None = None) -> list[str]:
-    """Every way in which the mapping fails this recording; empty if there is none."""
+    """Run the checks of `mmsp mapping test` on a recording. Returns a sentence for each failure."""
     call = _load(path, client_type)
     recording, body = call.recording, call.body
     events, outcome = _outcome(call, [body])

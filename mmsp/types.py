@@ -86,10 +86,13 @@ class UniConfig(TypedDict, total=False):
         float, "Sample only from the likeliest tokens that make up this share.", ("minimum", 0), ("maximum", 1)
     ]
     seed: Annotated[int, "Ask for repeatable sampling, where the provider has it."]
-    stop: Annotated[list[Annotated[str, ("minLength", 1)]], "Texts at which the answer ends."]
+    stop: Annotated[list[Annotated[str, ("minLength", 1)]], "Stop sequences: the answer ends where one would come."]
     system_prompt: Annotated[str, "System instruction; there is no system role."]
-    tools: Annotated[_Tools, "The tools that the model may call."]
-    tool_choice: Annotated[ToolChoice, "Model decides, must call, must not call, or must call one of those named."]
+    tools: Annotated[_Tools, "The tools that the model may call. In Python, each may be a function."]
+    tool_choice: Annotated[
+        ToolChoice,
+        "Whether the model may, must or must not call a tool. A list names tools, one of which it must call.",
+    ]
     parallel_tool_calls: Annotated[bool, "False allows at most one tool call in an answer."]
     thinking_level: Annotated[
         ThinkingLevel | Literal["none", "low", "medium", "high", "xhigh", "max"],
@@ -97,19 +100,20 @@ class UniConfig(TypedDict, total=False):
     ]
     thinking_summary: Annotated[bool, "Ask for a summary of the thinking."]
     prompt_caching: Annotated[
-        PromptCaching | Literal["enable", "disable", "enhance"], "Ordinary, no, or longer-lived prompt cache."
+        PromptCaching | Literal["enable", "disable", "enhance"],
+        "Turn the prompt cache on or off. `enhance` keeps it longer.",
     ]
-    session_id: Annotated[str, "Names calls that share a prefix, so that the provider sends them to one cache."]
-    fast_mode: Annotated[bool, "The faster, dearer service tier."]
+    session_id: Annotated[str, "An id for the conversation, so that the provider sends its calls to one cache."]
+    fast_mode: Annotated[bool, "Use the provider's faster service tier, which costs more."]
     image_config: Annotated[ImageConfig, "The shape of generated images."]
     tts_config: Annotated[list[SpeakerConfig], "One voice for each speaker."]
     embedding_config: Annotated[EmbeddingConfig, "The length of embeddings, and what they are for."]
-    output_schema: Annotated[_OutputSchema, "A JSON Schema that the answer's text must follow."]
-    trace_id: Annotated[str, "Record the turn under this name."]
+    output_schema: Annotated[_OutputSchema, "A JSON Schema that the answer must follow. In Python, it may be a type."]
+    trace_id: Annotated[str, "Write the call to a trace file of this name."]
 
 
 class Fidelity(TypedDict, total=False):
-    """What the provider needs back and no item field carries. Treat it as opaque and return it unchanged."""
+    """Data that the provider needs back with an item, such as a signature. Send it back unchanged."""
 
     signature: str
     encrypted_content: str
@@ -277,7 +281,7 @@ class UniMessage(TypedDict):
 
 
 class UniEvent(TypedDict):
-    """One event of a stream: any number of deltas with one item each, then one stop with usage and finish reason."""
+    """One event of a stream. A `delta` event has one item. The last event, `stop`, has the usage and finish reason."""
 
     role: Literal["assistant"]
     event_type: EventType
@@ -288,7 +292,7 @@ class UniEvent(TypedDict):
 
 
 class TracedCall(TypedDict):
-    """What a trace keeps of one call. A null was not known."""
+    """What a trace keeps of one call. A value that was not known is null."""
 
     message_index: Annotated[int, "The place of the call's answer in `history`; for a failed call, just past its end."]
     client_type: str

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mmsp.cli.histories import SCHEMAS
 from mmsp.protocol.schemas import schema_for
-from scripts import mapping_reference, provider_reference
+from scripts import api_reference, mapping_reference, provider_reference
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -16,6 +16,7 @@ def generated() -> dict[Path, str]:
         for name, root in SCHEMAS.items()
     }
     return files | {
+        ROOT / "docs/api.md": api_reference.page(),
         ROOT / "docs/mapping-reference.md": mapping_reference.page(),
         ROOT / "docs/providers.md": provider_reference.page(),
     }

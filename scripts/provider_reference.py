@@ -38,10 +38,15 @@ _INTRODUCTION = """\
 # Providers
 
 Name a provider in front of the model's id, as in `groq:openai/gpt-oss-120b`, and set its key variable.
-`make generate` writes this page by encoding requests with each mapping. A key that is *refused* raises
-`UnsupportedParameterError` before any request; one that is *ignored* has no effect. *Variants* change these for some
-models or endpoints: `mmsp mapping show NAME --model ID` prints the result for one model.
-A route for [`count_tokens`](streaming.md#counting-tokens) comes with the wire, and a compatible host may not serve it.
+`make generate` writes this page by building test requests with each mapping.
+
+- *Sends* lists the config keys and the media that reach the provider.
+- *Refuses* lists those that raise an error before any request. *Ignores* lists those that have no effect.
+- A *variant* changes these lists for some models or endpoints. `mmsp mapping show NAME --model ID` prints the mapping
+  for one model.
+- A route for [`count_tokens`](streaming.md#counting-tokens) is listed if the provider's API format has one. A
+  compatible host may still lack it.
+
 The [README](../README.md#limits) says what has run against a real server.
 """
 

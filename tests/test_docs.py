@@ -7,7 +7,7 @@ from scripts.generate import generated
 from tests.support.builders import chat_answer, sse
 from tests.support.pages import ROOT, run_examples
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 WITH_EXAMPLES = [page for page in PAGES if re.search("^```(python|console)", page.read_text("utf-8"), re.M)]
 
 

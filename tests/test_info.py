@@ -58,7 +58,7 @@ def test_inputs_are_those_that_the_wire_can_carry_too():
 
 def test_a_refusal_has_the_reason_that_a_call_would_raise():
     reason = info("owl-fixed").refuses["temperature"]
-    assert reason == "only 1 is taken"
+    assert reason == "only 1 is allowed"
     with pytest.raises(mmsp.UnsupportedParameterError, match=reason):
         mmsp.stream("openai-responses:owl-fixed", "Hi", {"temperature": 0}, api_key="k")
 

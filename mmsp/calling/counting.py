@@ -19,7 +19,7 @@ def count_tokens(
 ) -> int:
     """The provider's own count of a call's input tokens, with its system prompt and tools. Nothing is generated.
 
-    It takes the keyword arguments of `stream`, but for `signal` and `fallbacks`. A provider that cannot count raises
+    It takes the keyword arguments of `stream`, except `signal` and `fallbacks`. A provider that cannot count raises
     `UnsupportedOperationError`.
     """
     return finish(_count(BlockingDriver(), model, messages, config, cast(Options, options)))

@@ -32,10 +32,10 @@ class Asked:
     """One call that a fake has answered."""
 
     model: str
-    """As the caller wrote it."""
+    """The model string, as the caller wrote it."""
     messages: list[UniMessage]
     config: UniConfig
-    """With functions and types turned into their schemas."""
+    """The config, with functions and types turned into their schemas."""
 
 
 @contextmanager
@@ -82,7 +82,7 @@ class Script:
 def _checked(answer: Any) -> Message | BaseException:
     if isinstance(answer, type):
         if not issubclass(answer, errors.UpstreamError):
-            raise TypeError(f"a script takes an instance of {answer.__name__}, not the class")
+            raise TypeError(f"fake takes an instance of {answer.__name__}, not the class")
         return answer("fake", None, answer.__name__, "the script says that this call fails")
     if isinstance(answer, BaseException):
         return answer

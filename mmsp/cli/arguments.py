@@ -13,28 +13,30 @@ _CONFIG_FLAGS = ("system_prompt", "max_tokens", "temperature", "thinking_level")
 
 def add_endpoint(parser: argparse.ArgumentParser) -> None:
     """Add the flags that say where to connect, and with which key."""
-    parser.add_argument("--base-url", metavar="URL", help="in place of the provider's own")
+    parser.add_argument("--base-url", metavar="URL", help="send requests here, not to the provider's own URL")
     # A key given as an argument would show in the shell's history and in the list of processes.
-    parser.add_argument("--api-key-env", metavar="VARIABLE", help="read the key from this variable")
+    parser.add_argument("--api-key-env", metavar="VARIABLE", help="read the API key from this environment variable")
 
 
 def endpoint(options: argparse.Namespace) -> Any:
     """Those flags, as keyword arguments of `mmsp.stream`."""
     if options.api_key_env and not os.environ.get(options.api_key_env):
-        raise UsageError("--api-key-env takes the name of a variable that is set")
+        raise UsageError("--api-key-env takes the name of an environment variable, and that variable must be set")
     return {"base_url": options.base_url, "api_key": os.environ[options.api_key_env] if options.api_key_env else None}
 
 
 def add_like(parser: argparse.ArgumentParser) -> None:
     """Add the flag that names the model behind an id."""
-    parser.add_argument("--like", metavar="MODEL", help="the model behind an id that does not name it")
+    parser.add_argument("--like", metavar="MODEL", help="which model this really is, if the id is a deployment's name")
 
 
 def add_fitting(parser: argparse.ArgumentParser) -> None:
     """Add the flags that say how a request is fitted to its model."""
     add_like(parser)
     parser.add_argument(
-        "--drop-unsupported", action="store_true", help="leave out a tuning setting that the model would refuse"
+        "--drop-unsupported",
+        action="store_true",
+        help="leave out settings such as temperature if the model refuses them",
     )
 
 

@@ -37,19 +37,25 @@ def add_commands(commands: Commands) -> None:
     def on_a_mapping(name: str, run: Any, needs_model: bool = False) -> argparse.ArgumentParser:
         parser = command(tools, name, run)
         parser.add_argument("mapping", metavar="MAPPING", help="a provider's name or a mapping file")
-        parser.add_argument("-m", "--model", required=needs_model, metavar="ID", help="the model, whose variants apply")
+        parser.add_argument(
+            "-m",
+            "--model",
+            required=needs_model,
+            metavar="ID",
+            help="the model's id, which decides the variants that apply",
+        )
         return parser
 
     def with_a_conversation(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             "--prompt", metavar="TEXT", help='the last user message (default: "Hello", unless there is a history)'
         )
-        parser.add_argument("--history", metavar="FILE", help="the conversation before it")
+        parser.add_argument("--history", metavar="FILE", help="a history to send before the prompt")
         arguments.add_config(parser)
 
     parser = command(tools, "new", new)
     parser.add_argument("name", metavar="NAME", help="the provider's name; the file is NAME.yaml")
-    parser.add_argument("--extends", metavar="WIRE", help="the format that it speaks (default: a new one)")
+    parser.add_argument("--extends", metavar="WIRE", help="the API format that it speaks (default: write a new one)")
 
     command(tools, "check", check).add_argument(
         "paths", nargs="+", metavar="FILE", help="a mapping or a model table, a folder of them, or a name"
@@ -57,11 +63,15 @@ def add_commands(commands: Commands) -> None:
     on_a_mapping("show", show)
 
     parser = on_a_mapping("request", request, needs_model=True)
-    parser.add_argument("--base-url", metavar="URL", help="in place of the provider's own")
-    parser.add_argument("--curl", action="store_true", help="as a curl command, which reads the key from its variable")
+    parser.add_argument("--base-url", metavar="URL", help="use this URL, not the provider's own")
+    parser.add_argument(
+        "--curl", action="store_true", help="print a curl command, which reads the key from the environment"
+    )
     with_a_conversation(parser)
 
-    on_a_mapping("explain", explain_stream).add_argument("stream", metavar="STREAM", help="a saved response body, or -")
+    on_a_mapping("explain", explain_stream).add_argument(
+        "stream", metavar="STREAM", help="a saved response body, or - for standard input"
+    )
 
     parser = on_a_mapping("record", record, needs_model=True)
     parser.add_argument("output", metavar="PATH", help="writes PATH.json and PATH.stream")
@@ -188,8 +198,8 @@ def record(options: argparse.Namespace, terminal: Terminal) -> None:
 
 
 def test(options: argparse.Namespace, terminal: Terminal) -> int:
-    """Replay recordings offline. It checks the request, the answer, the grammar and the schemas, that it makes no
-    difference how the bytes arrive, that a cut-off answer is an error, and that signatures go back in the next
+    """Replay recordings offline. It checks that the request and the answer are the recorded ones, that the events are
+    valid however the bytes are split, that a cut-off answer is an error, and that signatures go back in the next
     request."""
     names, failed = list(files_under(options.paths, (".json",))), 0
     for name in names:

@@ -25,10 +25,12 @@ _HELP = "/model MODEL changes model, Ctrl-C stops an answer, Ctrl-D leaves."
 def add_commands(commands: Commands) -> None:
     """Add `mmsp chat`."""
     parser = command(commands, "chat", chat)
-    parser.add_argument("prompt", nargs="?", metavar="PROMPT", help="text from a pipe is added after it")
-    parser.add_argument("-m", "--model", required=True, help="an id that shows its provider, or PROVIDER:ID")
     parser.add_argument(
-        "--client-type", metavar="MAPPING", help="a provider's name or a mapping file; the id is then not split"
+        "prompt", nargs="?", metavar="PROMPT", help="your message; any text from a pipe is added after it"
+    )
+    parser.add_argument("-m", "--model", required=True, help="PROVIDER:ID, or a well-known id alone")
+    parser.add_argument(
+        "--client-type", metavar="MAPPING", help="a provider's name or a mapping file; MODEL is then sent as it is"
     )
     arguments.add_endpoint(parser)
     arguments.add_fitting(parser)
@@ -40,7 +42,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def chat(options: argparse.Namespace, terminal: Terminal) -> None:
-    """Talk to a model. With a prompt or a pipe it gives one answer; on a terminal with neither, a conversation, in
+    """Talk to a model. With a prompt or piped text, it prints one answer. With neither, it starts a conversation, in
     which `/model MODEL` changes model. The text goes to standard output, and thinking and usage to standard error."""
     conversation = _Conversation(options, terminal)
     piped = "" if sys.stdin.isatty() else sys.stdin.buffer.read().decode("utf-8-sig", "replace")
@@ -131,7 +133,7 @@ class _Conversation:
                 if line and line.split()[0] == "/model":
                     self._change_model(line.removeprefix("/model").strip() or self._model)
                 elif line and re.match(r"/[a-z?]+( \S+)?$", line):
-                    self._terminal.aside(f"That is no command, and was not sent. {_HELP}")
+                    self._terminal.aside(f"That is not a command, and it was not sent to the model. {_HELP}")
                 elif line:
                     self.ask(line)
             except KeyboardInterrupt:

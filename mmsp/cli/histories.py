@@ -34,8 +34,12 @@ SCHEMAS = PUBLISHED | {"mapping": MappingFile, "models": ModelTable}
 def add_commands(commands: Commands) -> None:
     """Add the commands that work on stored histories."""
     parser = command(commands, "validate", validate)
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="a JSON or JSON Lines file, a folder of them, or -")
-    parser.add_argument("--strict", action="store_true", help="also fail histories in a legacy form")
+    parser.add_argument(
+        "paths", nargs="+", metavar="PATH", help="a JSON or JSON Lines file, a folder of them, or - for standard input"
+    )
+    parser.add_argument(
+        "--strict", action="store_true", help="also fail histories in the form from before protocol 0.5.0"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON line for each file")
     parser.add_argument(
         "--for",
@@ -47,17 +51,19 @@ def add_commands(commands: Commands) -> None:
     arguments.add_fitting(parser)
 
     parser = command(commands, "migrate", migrate)
-    parser.add_argument("file", metavar="FILE", help="a history, or -")
+    parser.add_argument("file", metavar="FILE", help="a history, or - for standard input")
     parser.add_argument(
         "--in-place", action="store_true", help="replace the file, atomically, and only if the result is valid"
     )
     parser.add_argument(
-        "--repair", action="store_true", help="also mend broken tool turns and empty messages, listing each change"
+        "--repair",
+        action="store_true",
+        help="also mend tool calls with no result, and remove empty messages; lists each change",
     )
 
     parser = command(commands, "convert", convert)
     parser.add_argument(
-        "file", metavar="FILE", help="a history, request body or list of entries; JSON Lines of them; or -"
+        "file", metavar="FILE", help="a history or a request, as JSON or JSON Lines; or - for standard input"
     )
     parser.add_argument("--from", dest="source", metavar="MAPPING", help="the file's format (default: the protocol)")
     parser.add_argument("--to", dest="target", metavar="MAPPING", help="the format to write (default: the protocol)")
@@ -156,7 +162,7 @@ def _report_for(options: argparse.Namespace, document: Document, report: Report,
 
 
 def migrate(options: argparse.Namespace, terminal: Terminal) -> None:
-    """Convert a history's old forms, and print it in its own shape. Nothing is written if the result is invalid."""
+    """Update a history from before protocol 0.5.0, and print it. Nothing is written if the result is invalid."""
     name = options.file
     as_read = os.stat(name) if options.in_place and name != "-" else None
     if options.in_place and not (as_read and stat.S_ISREG(as_read.st_mode)):

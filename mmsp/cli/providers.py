@@ -17,15 +17,15 @@ def add_commands(commands: Commands) -> None:
     arguments.add_endpoint(parser)
 
     parser = command(commands, "info", info)
-    parser.add_argument("model", metavar="MODEL", help="an id that shows its provider, or PROVIDER:ID")
+    parser.add_argument("model", metavar="MODEL", help="PROVIDER:ID, or a well-known id alone")
     parser.add_argument("--client-type", metavar="MAPPING", help="a provider's name or a mapping file")
-    parser.add_argument("--base-url", metavar="URL", help="in place of the provider's own")
+    parser.add_argument("--base-url", metavar="URL", help="use this URL, not the provider's own")
     arguments.add_like(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object, with null for what is unknown")
 
 
 def providers(options: argparse.Namespace, terminal: Terminal) -> None:
-    """List the providers, each with its wire format, its key variable, and whether that is set."""
+    """List the providers, each with its API format, the variable for its key, and whether that is set."""
     rows = [("NAME", "WIRE", "KEY VARIABLE", "KEY"), *map(_row, catalog.names())]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:

@@ -39,7 +39,10 @@ class Mapping:
         like: str | None = None,
         drop_unsupported: bool = False,
     ) -> Any:
-        """The request body, or the list of bodies if the call takes several requests. The keywords are `stream`'s."""
+        """The request body that `mmsp.stream` would send for the same arguments.
+
+        If the call takes several requests, as a large embedding call does, the result is a list of bodies.
+        """
         outgoing = Outgoing(Target.offline(self._plan, model, like=like), messages, config, drop_unsupported)
         outgoing.check_ending()
         return outgoing.offline_request()
@@ -57,7 +60,10 @@ ClientType = str | os.PathLike[str] | Mapping
 
 
 def load_mapping(source: ClientType | dict[str, Any]) -> Mapping:
-    """Load a mapping by client type, from a YAML file's path, or from a dict. A mistake in it is a `MappingError`."""
+    """Load a mapping by a provider's name, from a YAML file's path, or from a dict.
+
+    Your own mapping is checked as it loads, and a mistake in it raises `MappingError`.
+    """
     if isinstance(source, Mapping):
         return source
     if isinstance(source, dict):

@@ -105,7 +105,7 @@ class Outgoing:
         """The bodies, if they need no download."""
         for url, index in self.image_urls.items():
             reason = (
-                f"this wire takes no image URL, and nothing is downloaded offline; give {preview(url)} as a data URI"
+                f"this format takes no image URL, and only a real call downloads one; give {preview(url)} as a data URI"
             )
             raise InvalidMessageError(self.target.plan.client_type, reason, "image_url.done", index)
         return self.bodies

@@ -142,7 +142,7 @@ def _missing_key(endpoint: Endpoint, trusted: bool) -> str:
     if trusted:
         return f"no API key: set {names}, or pass api_key"
     instead = f", or set {endpoint.url_variable} in place of base_url" if endpoint.url_variable else ""
-    return f"{names} is not sent to a base_url that it was not set for: pass api_key{instead}"
+    return f"{names} is not sent to a base_url that you pass, in case it is another host's: pass api_key{instead}"
 
 
 def _missing_url(endpoint: Endpoint) -> str:
@@ -157,9 +157,7 @@ def _missing_variables(endpoint: Endpoint, trusted: bool, names: list[str]) -> s
     if trusted:
         return f"the URL cannot be made, since {_not_set(names)}"
     advice = f"set {endpoint.url_variable} in place of base_url" if endpoint.url_variable else "see `endpoint.trusted`"
-    return (
-        f"the URL reads {' and '.join(names)}, but no variable is sent to a base_url that it was not set for: {advice}"
-    )
+    return f"the URL needs {' and '.join(names)}, but no variable is read when you pass a base_url: {advice}"
 
 
 def _not_set(names: list[str]) -> str:

@@ -27,7 +27,7 @@ class Converted(NamedTuple):
     """The result of `convert`, and each thing that it had to leave out."""
 
     data: Any
-    """A request body or, for the protocol, a list of messages; a trace if there is a config or a model to keep."""
+    """With a `target`, a request body. Otherwise a list of messages, or a trace if there is a config or a model."""
     lost: list[Problem]
 
 
@@ -40,10 +40,15 @@ def convert(
     like: str | None = None,
     drop_unsupported: bool = False,
 ) -> Converted:
-    """Convert a request body or a bare list of its entries. A side that is left out is the protocol itself.
+    """Convert a conversation between a provider's request format and the protocol, or between two providers' formats.
 
-    `model` is the id to write the result for; by default, the one in `data`. `like` and `drop_unsupported` fit the
-    request to that model, as they do in `mmsp.stream`.
+    Args:
+        data: A request body or its list of messages. Without `source`, a history in the protocol's format.
+        source: The provider whose format `data` is in. By default, it is in the protocol's format.
+        target: The provider whose format to write. By default, the protocol's format is written.
+        model: The model to write the result for. By default, the one that `data` names.
+        like: As in `mmsp.stream`.
+        drop_unsupported: As in `mmsp.stream`.
     """
     data = plain(data)
     messages, config, own_model, lost = _stored(data) if source is None else _imported(data, source)
@@ -81,7 +86,10 @@ def changes_for(
     like: str | None = None,
     drop_unsupported: bool = False,
 ) -> list[Problem]:
-    """What sending this to `model` would leave out or rewrite. Raises what `mmsp.stream` would, and needs no key."""
+    """List everything that `mmsp.stream` would leave out or rewrite to send this call to `model`.
+
+    It sends nothing and needs no key. If `mmsp.stream` would refuse the call, this raises the same error.
+    """
     mapping, model = route(model, client_type, base_url, like)
     outgoing = _outgoing(Target.keyless(mapping._plan, model, base_url, like), messages, config, drop_unsupported)
     if not outgoing.messages[-1].get("finish_reason"):  # after a finished answer, the user's next message is to come
@@ -113,7 +121,9 @@ def _imported(request: Any, source: ClientType) -> tuple[list[Any], dict[str, An
     if imported.lost and isinstance(entries, list) and (seems := format_of(entries)) not in (None, mapping.wire):
         other = load_mapping(str(seems))._plan.importer
         if other and len(other.read(entries).lost) < len(mapping._plan.importer.read(entries).lost):
-            imported.lost.append(Problem("", f"less would be lost from the format `{seems}`; is the source wrong?"))
+            imported.lost.append(
+                Problem("", f"less would be lost if this were read as `{seems}`; is the source format wrong?")
+            )
     return imported._replace(messages=_marked(imported.messages, mapping, imported.model))
 
 

@@ -19,14 +19,14 @@ class Repaired(NamedTuple):
 
     messages: list[UniMessage]
     changes: list[Problem]
-    """Each points into the history as it was."""
+    """Each has a JSON Pointer into the history as it was before the repair."""
 
 
 def repair(messages: Sequence[UniMessage]) -> Repaired:
-    """Mend what an interrupted agent leaves behind.
+    """Make a history that an interrupted agent left fit to send again. Your messages are not changed.
 
-    A call with no result gets one that says so. A result with no call goes, and so does a message that is empty or
-    holds only thinking.
+    A tool call with no result gets a result that says it was interrupted. A result with no call is removed, and so is a
+    message that is empty or holds only thinking.
     """
     copies = [with_items(plain(message), as_current) for message in messages]
     require_well_formed(copies)
@@ -42,7 +42,7 @@ def repair(messages: Sequence[UniMessage]) -> Repaired:
         if kind == "orphan":
             index, message = kept[at]
             call_id = message["content_items"].pop(position)["tool_call_id"]
-            changes[index, position] = f"removed the result of `{call_id}`, which answers no open call"
+            changes[index, position] = f"removed the result of `{call_id}`, since no tool call was waiting for it"
     kept = speaking(kept)
 
     # An empty message at the end is where the results of a last, open turn go.
@@ -83,9 +83,10 @@ def _add_result(messages: list[Any], call_index: int, result: Item) -> None:
 
 
 def without_signatures(messages: Sequence[UniMessage], before: int | None = None) -> list[UniMessage]:
-    """A copy of a history without the signatures and ciphertexts of `messages[:before]`.
+    """A copy of a history without its signatures and encrypted thinking. `before` limits that to `messages[:before]`.
 
-    `mmsp.stream` sorts signatures out by itself. This is for a history that goes to other software.
+    `mmsp.stream` already leaves out the signatures that it knows to be another provider's. Use this for an older
+    history, or one that goes to other software.
     """
     old = [with_items(plain(message), as_current) for message in messages[:before]]
     stripped = [with_items(message, unsigned) for message in old]

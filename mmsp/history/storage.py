@@ -16,7 +16,7 @@ from mmsp.types import UniMessage
 
 @overload
 def to_json(history: UniMessage) -> dict[str, Any]:
-    """One message, as a dict that `json.dumps` takes."""
+    """A copy of the history that `json.dumps` takes, with bytes as base64. A bad one raises `InvalidHistoryError`."""
 
 
 @overload
@@ -51,7 +51,10 @@ def load(path: str | os.PathLike[str]) -> list[UniMessage]:
 
 
 def save(path: str | os.PathLike[str], messages: Sequence[UniMessage]) -> None:
-    """Write atomically: a message a line if the name ends in `.jsonl` or `.ndjson`, and otherwise a list."""
+    """Write the messages to a file. If that fails, the old file is left whole.
+
+    A name that ends in `.jsonl` or `.ndjson` gets one message on each line. Any other gets a JSON list.
+    """
     as_lines = os.fspath(path).lower().endswith(LINE_SUFFIXES)
     stored = messages_of(to_json(messages))[0]
     with replacing(Path(path)) as file:
@@ -89,7 +92,11 @@ def messages_in(documents: Iterable[Document], source: str) -> list[UniMessage]:
             whole_conversations += at is not None
             if count and whole_conversations:
                 problems.append(
-                    Problem("", "the file holds several conversations, one on each line; take one", document.line)
+                    Problem(
+                        "",
+                        "the file holds several conversations, one on each line; pass one line to from_json",
+                        document.line,
+                    )
                 )
             messages += own
     if problems:

@@ -54,7 +54,7 @@ def trim(
 
     best = 0 if fits(cuts[0]) else bisect_left(cuts, True, lo=1, key=fits)
     if best == len(cuts):
-        reason = f"the least that can be kept has {tokens(cuts[-1])} tokens, and max_tokens is {max_tokens}"
+        reason = f"the shortest history that can be kept has {tokens(cuts[-1])} tokens, but max_tokens is {max_tokens}"
         raise InvalidHistoryError([Problem(jsontext.pointer((turns[-1],)), reason)])
     return kept(cuts[best])
 

@@ -30,7 +30,10 @@ class Report(NamedTuple):
 
 
 def validate(history: Any, *, strict: bool = False) -> list[Problem]:
-    """Every problem of a message, a list of them or a trace, with bytes or base64. `strict` counts legacy forms too."""
+    """List every problem of a message, a list of messages or a trace. The list is empty if it is valid.
+
+    Media may be given as bytes or as base64. With `strict`, a form from before protocol 0.5.0 is a problem too.
+    """
     messages, at = messages_of(history)
     if passes(messages, _MESSAGES) and are_plain(messages):
         return list(_trace_faults(plain({**history, "history": []}))) if at else []
@@ -38,7 +41,7 @@ def validate(history: Any, *, strict: bool = False) -> list[Problem]:
 
 
 def validate_file(path: str | os.PathLike[str], *, strict: bool = False) -> Report:
-    """The status of a JSON or JSON Lines file, and its problems with their lines."""
+    """Check a JSON or JSON Lines file as `validate` does. Each problem has its line number."""
     with open(path, "rb") as file:
         return combine(judge_document(document, strict) for document in read_documents(file, os.fspath(path)))
 

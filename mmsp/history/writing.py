@@ -40,7 +40,9 @@ def replacing(path: Path, *, must_be_atomic: bool = False) -> Iterator[IO[bytes]
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if old else 0o666)) as file:
             can_replace = not old or _inherit(temporary, path, old)
             if must_be_atomic and not can_replace:
-                raise PermissionError(errno.EPERM, "a new file cannot be given its owner and group", str(path))
+                raise PermissionError(
+                    errno.EPERM, "it cannot be replaced without changing its owner or group", str(path)
+                )
             yield file
             _sync(file)
         if can_replace:
@@ -75,7 +77,7 @@ def rewriting(path: Path, as_read: os.stat_result) -> Iterator[IO[bytes]]:
         if (late := old.read()) or is_still_open:
             with path.open("ab") as file:
                 file.write(late)
-            reason = "another program wrote to it just as it was replaced; what it wrote is added, unconverted"
+            reason = "another program wrote to it during the migration; its lines are kept at the end, unconverted"
             advice = ". Restart that program, which still has the old file open" if is_still_open else ""
             raise OSError(errno.EBUSY, reason + advice, str(path))
 

@@ -17,6 +17,7 @@ class Tracer:
     """Writes traces into `cache_dir`, or else `MMSP_CACHE_DIR`, or else `./cache`. `mmsp view` shows them."""
 
     def __init__(self, cache_dir: str | os.PathLike[str] | None = None) -> None:
+        """Create the folder if it does not exist."""
         self.cache_dir = Path(cache_dir or trace.default_folder())
         self.cache_dir.mkdir(parents=True, exist_ok=True)
 

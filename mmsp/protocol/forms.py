@@ -87,7 +87,10 @@ def as_current(item: Item) -> Item | None:
 
 
 def normalize_legacy_messages(messages: Iterable[Any]) -> list[UniMessage]:
-    """Convert item types from before protocol 0.5.0, and warn once a process. A converted message is a copy."""
+    """Convert item types from before protocol 0.5.0, such as `text`, to today's, such as `text.done`.
+
+    Your messages are not changed. The first conversion in a process gives a `FutureWarning`.
+    """
     global _warned_of_legacy
     old = list(messages)
     new = [with_items(message, as_current) for message in old]

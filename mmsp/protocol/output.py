@@ -29,7 +29,9 @@ def parse_output(message: UniMessage, schema: Any, client_type: str) -> Any:
     if schema is None:
         raise OutputSchemaError(client_type, text, "the config has no output_schema")
     if (reason := message.get("finish_reason")) != "stop":  # a number that is cut off still parses
-        raise OutputSchemaError(client_type, text, f"there is no whole output: the finish reason is {reason}")
+        raise OutputSchemaError(
+            client_type, text, f"the output may be incomplete, because the finish reason is {reason}"
+        )
     try:
         value = jsontext.loads(text)
         if fault := jsontext.find_fault(value):

@@ -71,7 +71,11 @@ def check_turns(messages: Sequence[Any], client_type: str) -> Pairing:
     pairing = pair_calls(messages)
     for kind, index, position in pairing.breaks:
         item = messages[index]["content_items"][position]
-        fault = "has no result in the user messages after it" if kind == "unanswered" else "answers no open call"
+        fault = (
+            "has no result in the user messages after it"
+            if kind == "unanswered"
+            else "is a result, but no tool call with that id is waiting for one"
+        )
         raise InvalidMessageError(
             client_type, f"`{item['tool_call_id']}` {fault}; {REPAIR_ADVICE}", item["type"], index
         )

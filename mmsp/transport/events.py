@@ -9,7 +9,7 @@ from typing import Any, Self
 from mmsp.transport.drivers import AsyncDriver, BlockingDriver, Driver, finish
 from mmsp.types import UniEvent
 
-_CLOSED = "it was closed, left or had failed before the answer was whole"
+_CLOSED = "it was closed, abandoned or had failed before its end; make a new call"
 
 
 class Events:
@@ -37,7 +37,7 @@ class Events:
         return await anext(events)
 
     def close(self) -> None:
-        """Free the connection now. Any thread may call this; one that is reading gets `AbortedError`."""
+        """Free the connection now. Any thread may call this. A thread that is still reading gets `AbortedError`."""
         self._closed, self._kept = True, None
         if self._driver:
             self._driver.abort(_CLOSED)

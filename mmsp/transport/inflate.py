@@ -58,7 +58,7 @@ def _layers(response: httpx.Response) -> list["_Layer"]:
     names = [name.lower() for name in response.headers.get_list("content-encoding", split_commas=True)]
     layers = [_Layer() for name in names if name in ("gzip", "deflate")]
     if len(layers) > _MOST_LAYERS or "br" in names or "zstd" in names:
-        raise httpx.DecodingError("the body is compressed in a way that was not asked for")
+        raise httpx.DecodingError("the response uses a compression that was not requested")
     return layers
 
 

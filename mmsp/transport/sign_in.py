@@ -74,7 +74,7 @@ def _sigv4(target: Target, api_key: str | None, secrets: Secrets, parameters: di
         if api_key:
             parts = [part.strip() for part in api_key.split(",")]
             if len(parts) not in (2, 3) or not all(part.isascii() and part.isprintable() and part for part in parts):
-                raise key_required(target.plan, None, "a key that signs is ID,SECRET or ID,SECRET,TOKEN")
+                raise key_required(target.plan, None, "to sign requests, the key must be ID,SECRET or ID,SECRET,TOKEN")
             credentials = Credentials(*parts)
         else:
             with _finding:

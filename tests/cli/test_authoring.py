@@ -133,7 +133,7 @@ def test_a_piece_of_a_path_may_be_optional(write):
 def test_a_variable_that_is_withheld_is_not_called_unset(write, monkeypatch, server):
     monkeypatch.setenv("ACME_ID", "7")
     with_account(write, "{path: [/accounts/, $env.ACME_ID]}")
-    with pytest.raises(mmsp.RoutingError, match="reads ACME_ID, but no variable is sent to a base_url"):
+    with pytest.raises(mmsp.RoutingError, match="needs ACME_ID, but no variable is read when you pass a base_url"):
         mmsp.stream("m", "Hi", client_type="acme.yaml", base_url=server.url).collect()
     assert not server.requests
 

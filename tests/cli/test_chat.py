@@ -112,7 +112,7 @@ def test_a_conversation_on_a_terminal(chat, server):
         process.send_signal(signal.SIGINT)
         for after, typed in [
             (b"Stopped", b"/modle other\n"),
-            (b"no command", b"/model llamacp:other\n"),
+            (b"not a command", b"/model llamacp:other\n"),
             (b"did you mean", b"/model other\n"),
             (b"Now talking", b"second\n"),
             (b"Two", b"\4"),

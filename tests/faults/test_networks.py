@@ -158,7 +158,7 @@ def test_a_compressed_refusal(provider, way):
 @pytest.mark.parametrize("encoding", ["br", "zstd", "gzip, gzip, gzip"])
 def test_a_compression_that_cannot_be_limited_is_refused(provider, way, encoding):
     provider.play([head(content_encoding=encoding), gzip.compress(gzip.compress(gzip.compress(REST)))])
-    assert "not asked for" in str(way.error(ask(provider)))
+    assert "not requested" in str(way.error(ask(provider)))
 
 
 @pytest.mark.parametrize("body", [REST, gzip.compress(REST)[:60]], ids=["not gzip", "cut"])

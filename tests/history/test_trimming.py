@@ -24,7 +24,7 @@ def test_the_newest_whole_turns_are_kept():
 def test_a_long_run_keeps_its_question_and_its_newest_steps():
     history = [user("old"), assistant("Old"), user("task"), *step("1"), *step("2"), *step("3")]
     assert trim(history, max_tokens=6, count=len) == [user("task"), *step("2"), *step("3")]
-    with pytest.raises(mmsp.InvalidHistoryError, match=r"/2: the least .* has 3 tokens, and max_tokens is 2"):
+    with pytest.raises(mmsp.InvalidHistoryError, match=r"/2: the shortest .* has 3 tokens, but max_tokens is 2"):
         trim(history, max_tokens=2, count=len)
 
 

@@ -82,7 +82,7 @@ def test_a_line_that_comes_during_the_rename_is_kept(log, monkeypatch):
     rename = type(log).replace
     monkeypatch.setattr(type(log), "replace", lambda new, old: (append(old), rename(new, old)))
     status, _, err = mmsp_command("migrate", "--in-place", log)
-    assert status != 0 and "added, unconverted" in err
+    assert status != 0 and "kept at the end, unconverted" in err
     assert list(map(json.loads, log.read_text().splitlines())) == [user("Hi"), json.loads(OLD_LINE)]
 
 

@@ -54,7 +54,7 @@ def test_blank_text_is_left_out(model):
     body, changes = sent(model, history, {"system_prompt": " ", "tools": [WEATHER]})
     assert list(found(body, "text")) == ["Hi", "Go"]
     assert changes.count("only white space") == 5
-    assert "/1: this message says nothing" in changes
+    assert "/1: this message has no content to send" in changes
 
 
 @pytest.mark.parametrize("model", CLAUDE_HOSTS)
@@ -178,7 +178,7 @@ def test_a_results_image_goes_where_the_model_reads_it(model, inside):
     data = PNG_URI.partition(",")[2]
     assert data in json.dumps(body)
     assert (data in json.dumps([*found(body, "toolResult"), *found(body, "functionResponse")])) == inside
-    assert ("beside the result" in changes) != inside
+    assert ("after the result" in changes) != inside
 
 
 @pytest.mark.parametrize("model", ["nvidia:any", "deepseek-chat:deepseek-v4-pro", "groq:any"])
@@ -207,7 +207,7 @@ def test_claude_gets_closed_objects_and_described_limits(model):
     assert schema["additionalProperties"] is schema["$defs"]["Pet"]["additionalProperties"] is False
     assert list(found(schema, "minimum")) == []
     assert '{"minimum":0}' in schema["$defs"]["Pet"]["properties"]["legs"]["description"]
-    assert "objects are closed, `minimum` is only described" in changes
+    assert "objects are closed, `minimum` is moved into the description" in changes
 
 
 def test_a_strict_tool_is_made_one_that_openai_takes():
@@ -230,7 +230,7 @@ def test_kimi_gets_no_type_beside_a_ref(model):
 def test_a_tools_schema_is_an_object(model):
     body, changes = sent(model, TURN[:1], {"tools": [WEATHER | {"parameters": {}}]})
     assert list(found(body, "properties")) == [{}]
-    assert "in `weather`, the root is typed as an object" in changes
+    assert "in `weather`, the root gets `type: object`" in changes
 
 
 @pytest.mark.parametrize("model", CLAUDE_HOSTS)

@@ -248,7 +248,7 @@ def test_a_dropped_setting_leaves_no_header_behind(server):
         ("openai-responses", "owl-plain", {"thinking_summary": True}, "is left out: the model does not think"),
         ("openai-responses", "owl-always", {"thinking_level": "none"}, "is left out: the model always thinks"),
         ("openai-responses", "owl-plain", {"max_tokens": 5000}, "is lowered to 1000"),
-        ("openai-responses", "owl-fixed", {"temperature": 1}, "is left out: 1 is the model's own value"),
+        ("openai-responses", "owl-fixed", {"temperature": 1}, "is left out: 1 is the model's default"),
         ("cohere", "wren", {"top_p": 1}, 'is changed to fit the provider: {"p":0.99}'),
         ("openai-responses", "wren", {"seed": 1}, "has no effect here"),
         ("openai-chat", "owl-wise", {"thinking_level": "low"}, "has no effect here"),

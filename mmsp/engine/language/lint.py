@@ -7,6 +7,7 @@ that a value can be, `SCALAR` for any other value, or None for data that only th
 
 import inspect
 import re
+from functools import cache
 from types import UnionType
 from typing import Annotated, Any, Literal, NotRequired, Union, cast, get_args, get_origin, is_typeddict
 
@@ -28,8 +29,9 @@ _LOOK_INSIDE = ("subexpression", "projection", "filter_projection", "flatten")
 _COMPARATORS = ("eq", "ne", "lt", "lte", "gt", "gte")
 
 
+@cache
 def shape_of(hint: Any) -> Shape:
-    """The shape of one of the protocol's types."""
+    """The shape of one of the protocol's types. The result is shared, and must not be changed."""
     origin, arguments = get_origin(hint), get_args(hint)
     if origin in (Annotated, NotRequired):
         return shape_of(arguments[0])
@@ -147,7 +149,9 @@ class Linter:
         if current is None:
             return None
         if current is self._roots and name in self._hidden:
-            raise self._mark.error(f"`{name}` is a name of the caller's; to read it here, declare `$params: [{name}]`")
+            raise self._mark.error(
+                f"`{name}` is not a parameter of this definition; to read it here, declare `$params: [{name}]`"
+            )
         if current is self._roots and name not in current:
             advice = f"; for the value write `{name}`, in backticks" if name in ("true", "false", "null") else ""
             raise self._mark.error(f"`{name}` is not a root here{advice or suggestion(name, current)}")

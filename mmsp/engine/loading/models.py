@@ -65,7 +65,7 @@ def _checked_table(path: Path) -> "Table":
 
 def _facts_like(model: str, own: tuple[catalog.Stamped, ...]) -> Known:
     if not (facts := _facts(str(model), own, False)):
-        raise mark_of(model).error(f"no table gives facts of its own to the model `{model}`")
+        raise mark_of(model).error(f"`like` must name a model with a row of its own, and `{model}` has none")
     return facts
 
 

@@ -159,7 +159,9 @@ class Encoder:
                 elif kind == "tool_result.done":
                     scope["call"] = waiting.pop(0) if waiting else None
             if (template := self._items.get(kind)) is None:
-                raise InvalidMessageError(self._client_type, f"this wire has no form for `{kind}`", kind, index)
+                raise InvalidMessageError(
+                    self._client_type, f"this provider's format cannot carry `{kind}`", kind, index
+                )
             try:
                 result = template(scope)
             except RefusedError as reason:

@@ -16,7 +16,9 @@ def without_emptied(messages: Numbered, blanked: set[int], changes: list[Problem
     emptied = {at for at in blanked if messages[at][1]["role"] == "assistant" and not _has_content(messages[at][1])}
     if not emptied or len(emptied) == len(messages):
         return messages
-    changes += [Problem(f"/{index}", "this message says nothing, and is left out") for index in sorted(emptied)]
+    changes += [
+        Problem(f"/{index}", "this message has no content to send, and is left out") for index in sorted(emptied)
+    ]
     return [each for each in messages if each[0] not in emptied]
 
 
@@ -28,7 +30,12 @@ def with_images_beside_results(messages: Numbered, changes: list[Problem]) -> Nu
         for position, item in enumerate(message["content_items"]):
             if (urls := item.get("images")) and _is_result(item):
                 items += [item | {"images": []}, *({"type": "image_url.done", "image_url": url} for url in urls)]
-                changes.append(Problem(f"/{index}/content_items/{position}/images", "these are sent beside the result"))
+                changes.append(
+                    Problem(
+                        f"/{index}/content_items/{position}/images",
+                        "these images are sent after the result, as the user's own",
+                    )
+                )
             else:
                 items.append(item)
         if len(items) > len(message["content_items"]):

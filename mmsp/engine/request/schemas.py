@@ -62,8 +62,10 @@ class _Fitting:
     def _object_root(self, schema: Schema) -> Schema:
         schema = _followed(schema, schema)
         if not _may_be_object(schema | {"type": schema.get("type", "object")}):
-            raise RefusedSettingError(self._key, f"{self._place}the root must be an object, since arguments are one")
-        self.done["the root is typed as an object"] = None
+            raise RefusedSettingError(
+                self._key, f"{self._place}the schema must have `type: object`, because a tool's arguments are an object"
+            )
+        self.done["the root gets `type: object`"] = None
         return schema | {"type": "object", "properties": schema.get("properties", {})}
 
     def _flat_root(self, schema: Schema) -> Schema:
@@ -112,7 +114,10 @@ class _Fitting:
         if "closed" in rules and _may_be_object(schema) and schema.get("additionalProperties") is not False:
             if not schema.get("properties") and ("additionalProperties" in schema or "patternProperties" in schema):
                 advice = "write it as a list of objects that each hold a key and a value"
-                raise RefusedSettingError(self._key, f"{self._place}an object may not have free keys; {advice}")
+                raise RefusedSettingError(
+                    self._key,
+                    f"{self._place}this provider needs every key of an object listed in `properties`; {advice}",
+                )
             schema["additionalProperties"] = False
             yield "objects are closed"
         required = _list(schema.get("required"))
@@ -122,7 +127,7 @@ class _Fitting:
         taken = rules.get("described", {})
         if moved := {key: schema.pop(key) for key in list(schema) if key in taken and schema[key] not in taken[key]}:
             schema |= _describing(schema, moved)
-            yield from (f"`{keyword}` is only described" for keyword in moved)
+            yield from (f"`{keyword}` is moved into the description" for keyword in moved)
 
 
 def _describing(schema: Schema, keywords: Schema) -> Schema:

@@ -55,7 +55,7 @@ class Settings:
                 self.config[key] = facts["max_output"]
                 self.changes[key] = f"is lowered to {facts['max_output']}, the most that the model writes"
             case "tool_choice" if value not in ("auto", "none"):
-                self._require(key, "forced_tools", "it cannot be forced to call")
+                self._require(key, "forced_tools", "it cannot be forced to call a tool")
             case "fast_mode":
                 self._require(key, key, "it has no fast mode")
             case "stop":
@@ -70,9 +70,9 @@ class Settings:
         is_fixed = taken == "fixed" or (taken == "without_thinking" and self.thinks)
         beside_temperature = key == "top_p" and "temperature" in self.config and self._facts.get("one_sampler")
         if value == 1 and (is_fixed or beside_temperature):
-            self.leave_out(key, "1 is the model's own value")
+            self.leave_out(key, "1 is the model's default")
         elif taken == "fixed":
-            raise RefusedSettingError(key, "only 1 is taken")
+            raise RefusedSettingError(key, "only 1 is allowed")
         else:
             self._require(key, "sampling", "it takes no sampling settings")
             if beside_temperature:

@@ -112,7 +112,7 @@ class Decoder:
             raise errors.EmptyResponseError(self._client_type, reason, usage)
         if kinds == {"embedding.done"} and len(items) < inputs:
             raise errors.ProviderStreamError(
-                self._client_type, None, f"{len(items)} vectors came for {inputs} messages"
+                self._client_type, None, f"{len(items)} vectors came back for {inputs} inputs"
             )
         if reason == "stop" and "tool_call.done" in kinds:
             reason = "tool_call"
@@ -303,7 +303,9 @@ class Decoder:
     def _not_this_wire(self, data: bytes) -> errors.MMSPError:
         advice = " (if this ends every stream, name it in `stream.end_marker`)" if self.reported_finish else ""
         return errors.ProviderStreamError(
-            self._client_type, None, f"the response is not in this wire's format: {self._shown(data)}{advice}"
+            self._client_type,
+            None,
+            f"the response is not in the format that this client type expects: {self._shown(data)}{advice}",
         )
 
     def _too_deep(self) -> errors.MMSPError:

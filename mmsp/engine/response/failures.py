@@ -57,7 +57,7 @@ class Failures:
         scope["error"] = self._object(scope)
         fields = self._read(scope, status, " ".join(body.decode(errors="replace").split()))
         if 300 <= status < 400:
-            advice = "a key never follows a redirect, so change the base URL"
+            advice = "redirects are not followed, to protect the key, so change the base URL"
             fields |= {"kind": None, "message": f"redirected to {headers.get('location')}; {advice}"}
         error = _CLASSES[fields["kind"] or "retryable"](
             self._client_type,
