@@ -57,15 +57,15 @@ def _ask(model: str, texts: Iterable[str], settings: dict[str, Any], options: An
     if "" in texts:
         raise InvalidMessageError("embed", "an empty text has no vector", "text.done", texts.index(""))
     messages: Any = [{"role": "user", "content_items": [{"type": "text.done", "text": text}]} for text in texts]
-    options = _for_embedding(model, options)
+    options = for_embedding(model, options)
     if (fallbacks := options.get("fallbacks")) is not None:
-        options["fallbacks"] = [{"model": other} | _for_embedding(other, own) for other, own in choices(fallbacks, {})]
+        options["fallbacks"] = [{"model": other} | for_embedding(other, own) for other, own in choices(fallbacks, {})]
     given = {name: value for name, value in settings.items() if value is not None}
     config: Any = {"embedding_config": given} if given else {}
     return stream(model, messages, config, **options) if messages else None
 
 
-def _for_embedding(model: str, options: Any) -> dict[str, Any]:
+def for_embedding(model: str, options: Any) -> dict[str, Any]:
     """The options that have this model taken for an embedding model, though its id may not show that it is one."""
     where: Any = {name: options.get(name) for name in ("client_type", "base_url", "like")}
     if keyless(model, where).target.facts["kind"] != "embedding":

@@ -246,6 +246,7 @@ class ProviderStreamError(_ClientError, RuntimeError):
     """A response with the status 200 holds an error, or is not in the format that the mapping expects."""
 
     request_id: str | None = None
+    _kind: str | None = None  # which of the mapping's `errors.kinds` held
 
     def __init__(self, client: str, code: str | int | None, message: str) -> None:
         _ClientError.__init__(self, client, message if code is None else f"{message} ({code})")

@@ -19,6 +19,7 @@ PUBLIC_MODULES = (
     "mmsp",
     "mmsp.history",
     "mmsp.testing",
+    "mmsp.gateway",
     "mmsp.types",
     "mmsp.abort_signal",
     "mmsp.base_client",

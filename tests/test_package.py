@@ -30,6 +30,7 @@ LAYERS = [
     "tools",
     "testing",
     "viewer",
+    "gateway",
     "cli",
 ]
 MODULES = {

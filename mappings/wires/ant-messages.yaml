@@ -106,10 +106,7 @@ define:
       $match: block.source.type
       file: {lost: $block}
       $else: {type: image_url.done, image_url: {$use: read_image, block: $block}}
-    document:
-      $match: block.source.type
-      base64: {type: inline_data.done, mime_type: $block.source.media_type, data: $block.source.data}
-      $else: {lost: $block}
+    document: {$use: read_document, block: $block}
     thinking:
       type: thinking.done
       thinking: $block.thinking
@@ -120,13 +117,24 @@ define:
       tool_call_id: $block.id
       name: $block.name
       arguments: {$use: read_arguments, arguments: $block.input}
-    tool_result:
-      type: tool_result.done
-      tool_call_id: $block.tool_use_id
-      text: {$use: read_text, content: $block.content}
-      images: {$each: {block: "block.content[?type == 'image']"}, $do: {$use: read_image, block: $block}}
-      is_error: {$when: block.is_error, $then: true}
+    tool_result: {$use: read_result, block: $block}
     $else: {lost: $block}
+  read_document:
+    $params: [block]
+    $match: block.source.type
+    base64: {type: inline_data.done, mime_type: $block.source.media_type, data: $block.source.data}
+    text: {type: text.done, text: $block.source.data}
+    $else: {lost: $block}
+  read_result:  # a result holds only text and images, so its documents follow it
+    $params: [block]
+    $then:
+      - type: tool_result.done
+        tool_call_id: $block.tool_use_id
+        text: {$use: read_result_text, content: $block.content}
+        images: {$each: {block: "block.content[?type == 'image']"}, $do: {$use: read_image, block: $block}}
+        is_error: {$when: block.is_error, $then: true}
+      - {$each: {block: "block.content[?type == 'document']"}, $do: {$use: read_document, block: $block}}
+  read_result_text: {$params: [content], $use: read_text, content: $content}
 
 stream:
   framing: sse
@@ -204,14 +212,16 @@ import:
   entries: messages
   ignore: [stream, type, is_error=false, disable_parallel_tool_use=false, strict=false, service_tier=auto]
   entry:
-    $if: entry.role == 'system'
-    $then: {system: {$use: read_text, content: $entry.content}}
-    $else:
+    $match: entry.role
+    system: {system: {$use: read_text, content: $entry.content}}
+    user: &message
       role: $entry.role
       items:
         $match: type(entry.content)
         string: [{type: text.done, text: $entry.content}]
         $else: {$each: {block: entry.content}, $do: {$use: read_block, block: $block}}
+    assistant: *message
+    $else: {$use: read_other_entry}
   config:
     system_prompt: {$when: body.system, $use: read_text, content: $body.system}
     max_tokens: $body.max_tokens

@@ -91,6 +91,11 @@ define:
   voice: {$params: [speaker], prebuiltVoiceConfig: {voiceName: $speaker.voice}}
 
   signed: {$params: [part], signature: $part.thoughtSignature}
+  read_schema:  # clients write OpenAPI's upper-case types in the field for JSON Schema too
+    $params: [json, openapi]
+    $cases:
+      - {$when: "contains(['OBJECT', 'ARRAY', 'STRING'], json.type)", $then: $from_openapi(json)}
+      - $not_null(json, from_openapi(openapi))
   read_signature:
     $params: [part]
     $when: part.thoughtSignature != 'skip_thought_signature_validator'
@@ -109,6 +114,7 @@ define:
         mime_type: $part.inlineData.mimeType
         data: $standard_base64(part.inlineData.data)
         fidelity: *signature
+      - {$when: part.fileData, lost: $part}
       - $when: part.functionCall
         type: tool_call.done
         tool_call_id: $part.functionCall.id || part.functionCall.name
@@ -213,7 +219,7 @@ import:
       $do:
         name: $tool.name
         description: $not_null(tool.description, '')
-        parameters: $not_null(tool.parametersJsonSchema, from_openapi(tool.parameters))
+        parameters: {$use: read_schema, json: $tool.parametersJsonSchema, openapi: $tool.parameters}
     tool_choice:
       $match: upper(body.toolConfig.functionCallingConfig.mode)
       AUTO: auto
@@ -224,7 +230,9 @@ import:
       image_size: $body.generationConfig.imageConfig.imageSize
     output_schema:
       $when: body.generationConfig.responseMimeType == 'application/json'
-      $then: $not_null(body.generationConfig.responseJsonSchema, from_openapi(body.generationConfig.responseSchema))
+      $use: read_schema
+      json: $body.generationConfig.responseJsonSchema
+      openapi: $body.generationConfig.responseSchema
 
 variants:
   service_account:

@@ -308,6 +308,7 @@ import:
               arguments: {$use: read_arguments, arguments: $call.function.arguments}
               fidelity: {signature: $call.extra_content.google.thought_signature}
             $else: {lost: $call}
+    $else: {$use: read_other_entry}
   config:
     max_tokens: $not_null(body.max_completion_tokens, body.max_tokens)
     temperature: $body.temperature

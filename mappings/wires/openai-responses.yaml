@@ -127,6 +127,43 @@ define:
         $match: type(entry.content)
         string: [{type: text.done, text: $entry.content, fidelity: {phase: $entry.phase}}]
         $else: {$each: {part: entry.content}, $do: {$use: read_part, part: $part}}
+  read_entry:
+    $match: entry.type || type(entry)
+    string: {role: user, items: [{type: text.done, text: $entry}]}
+    object: {$when: entry.role, $use: read_message}
+    message: {$use: read_message}
+    reasoning:
+      role: assistant
+      joins: true
+      items:
+        - type: thinking.done
+          thinking: >-
+            $joined(entry.summary[].text, `"\n\n"`) || joined(entry.content[].text) || ''
+          fidelity:
+            channel: {$cases: [{$when: entry.summary, $then: summary}, {$when: entry.content, $then: content}]}
+            encrypted_content: $entry.encrypted_content
+            signature: $entry.signature
+            format: $entry.format
+    function_call: {$use: read_call, name: $entry.name, arguments: $entry.arguments}
+    function_call_output: {$use: read_result, output: $entry.output}
+  read_call:
+    $params: [name, arguments]
+    role: assistant
+    joins: true
+    items:
+      - type: tool_call.done
+        tool_call_id: $entry.call_id
+        name: $name
+        arguments: {$use: read_arguments, arguments: $arguments}
+  read_result:
+    $params: [output]
+    role: user
+    joins: $previous.type == 'function_call_output'
+    items:
+      - type: tool_result.done
+        tool_call_id: $entry.call_id
+        text: {$use: read_text, content: $output}
+        images: {$each: {url: "output[].image_url"}, $do: $url}
 
 stream:
   framing: sse
@@ -223,39 +260,7 @@ import:
   entries: input
   ignore: [stream, store, include, type, id, status, parallel_tool_calls=true, service_tier=auto, strict=false,
     detail=auto, filename=file.pdf, name=output]
-  entry:
-    $match: entry.type || type(entry)
-    string: {role: user, items: [{type: text.done, text: $entry}]}
-    object: {$when: entry.role, $use: read_message}
-    message: {$use: read_message}
-    reasoning:
-      role: assistant
-      joins: true
-      items:
-        - type: thinking.done
-          thinking: >-
-            $joined(entry.summary[].text, `"\n\n"`) || joined(entry.content[].text) || ''
-          fidelity:
-            channel: {$cases: [{$when: entry.summary, $then: summary}, {$when: entry.content, $then: content}]}
-            encrypted_content: $entry.encrypted_content
-            signature: $entry.signature
-            format: $entry.format
-    function_call:
-      role: assistant
-      joins: true
-      items:
-        - type: tool_call.done
-          tool_call_id: $entry.call_id
-          name: $entry.name
-          arguments: {$use: read_arguments, arguments: $entry.arguments}
-    function_call_output:
-      role: user
-      joins: $previous.type == 'function_call_output'
-      items:
-        - type: tool_result.done
-          tool_call_id: $entry.call_id
-          text: {$use: read_text, content: $entry.output}
-          images: {$each: {url: "entry.output[].image_url"}, $do: $url}
+  entry: {$use: read_entry}
   config:
     system_prompt: $body.instructions
     max_tokens: $body.max_output_tokens

@@ -22,17 +22,18 @@ def count_tokens(
     It takes the keyword arguments of `stream`, except `signal` and `fallbacks`. A provider that cannot count raises
     `UnsupportedOperationError`.
     """
-    return finish(_count(BlockingDriver(), model, messages, config, cast(Options, options)))
+    return finish(counted(BlockingDriver(), model, messages, config, cast(Options, options)))
 
 
 async def acount_tokens(
     model: str, messages: str | Sequence[UniMessage], config: UniConfig | None = None, **options: Any
 ) -> int:
     """As `count_tokens`, for async code."""
-    return await _count(AsyncDriver(), model, messages, config, cast(Options, options))
+    return await counted(AsyncDriver(), model, messages, config, cast(Options, options))
 
 
-async def _count(driver: Driver, model: str, messages: str | Sequence[Any], config: Any, options: Options) -> int:
+async def counted(driver: Driver, model: str, messages: str | Sequence[Any], config: Any, options: Options) -> int:
+    """As `count_tokens`, on the caller's driver."""
     connection = keyless(model, options) if fakes.current() else Connection(model, options)
     target = connection.target
     if not fakes.current() and (other := (target.plan.document.get("counting") or {}).get("via")):

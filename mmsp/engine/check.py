@@ -26,6 +26,7 @@ _PARTS = (
     "listing",
     "counting",
     "importer",
+    "served",
 )
 
 

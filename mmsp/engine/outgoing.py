@@ -101,6 +101,15 @@ class Outgoing:
             elif key in ("temperature", "top_p") and key in written and not _holds(written[key], value):
                 yield f"the config's `{key}` is changed to fit the provider: {jsontext.dumps(written[key]).decode()}"
 
+    def changes(self) -> Iterator[str]:
+        """A sentence for each setting that is not sent as it was given, and one if signatures are not. None quotes the
+        conversation."""
+        plan = self.target.plan
+        if not plan.preparation.passthrough:
+            yield from self.setting_changes()
+            if plan.signing.sorted_out(self.messages, self.target.facts, self._keeps_unmarked) is not self.messages:
+                yield "signatures that this model cannot check are left out"
+
     def offline_bodies(self) -> list[bytes]:
         """The bodies, if they need no download."""
         for url, index in self.image_urls.items():

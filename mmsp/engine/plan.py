@@ -22,6 +22,7 @@ from mmsp.engine.response.details import Details
 from mmsp.engine.response.failures import Failures
 from mmsp.engine.response.rules import Rules
 from mmsp.engine.serving.importer import Importer
+from mmsp.engine.serving.served import Served
 from mmsp.protocol.problems import show
 
 
@@ -131,6 +132,11 @@ class Plan:
     def importer(self) -> Importer | None:
         """What reads a request back; None if the mapping has no `import`."""
         return Importer(self.document["import"], self.definitions) if self.document.get("import") else None
+
+    @cached_property
+    def served(self) -> Served | None:
+        """What answers a client of this wire; None if the mapping has no `serve`."""
+        return Served(self.document, self.definitions) if self.document.get("serve") else None
 
     def decoder(self, mark: str | None = None) -> Decoder:
         """A new decoder, for one answer. `mark` is the format that its signatures get."""

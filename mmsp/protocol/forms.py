@@ -16,7 +16,7 @@ from mmsp.types import UniMessage, UsageMetadata
 Item = dict[str, Any]
 
 _INLINE = ("inline_data.done", "inline_thinking.done", "inline_data.delta", "inline_thinking.delta")
-_REDACTED = "_REDACTED_THINKING"  # the protocol's text for thinking that is all in its signature
+REDACTED = "_REDACTED_THINKING"  # the protocol's text for thinking that is all in its signature
 _SIGNATURES = frozenset(("signature", "encrypted_content", "reasoning_details"))
 _PROVIDERS_OWN = _SIGNATURES | {"format", "reasoning_id"}
 _NO_USAGE = dict.fromkeys(UsageMetadata.__annotations__)
@@ -72,7 +72,7 @@ def unsigned(item: Item) -> Item | None:
     """The item without its signature; None if it was nothing else."""
     if _PROVIDERS_OWN.isdisjoint(fidelity := item.get("fidelity") or {}):
         return item
-    if item.get("thinking") in ("", _REDACTED) or item.get("text") == "":
+    if item.get("thinking") in ("", REDACTED) or item.get("text") == "":
         return None
     rest = {name: value for name, value in fidelity.items() if name not in _PROVIDERS_OWN}
     return {name: value for name, value in item.items() if name != "fidelity"} | ({"fidelity": rest} if rest else {})

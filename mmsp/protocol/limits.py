@@ -11,6 +11,8 @@ DOWNLOAD_BYTES = 64 * MIB
 DOWNLOAD_SECONDS = 60
 DOWNLOAD_REDIRECTS = 5
 
+REQUEST_BYTES = 50 * MIB  # a request to the gateway, and also the images that it names
+
 RETRY_AFTER_SECONDS = 60  # a provider that asks for a longer wait is not retried
 LISTING_PAGES = 1000
 

@@ -107,6 +107,13 @@ class Call:
             total_seconds=(self._ended_at or monotonic()) - self._began_at,
         )
 
+    def cache_write_tokens(self) -> int | None:
+        """As in `response`, without the cost of all its other fields."""
+        count: int | None = self.connection.target.plan.details.read([], self._decoder.reported_usage)[
+            "cache_write_tokens"
+        ]
+        return count
+
     async def _begin(self, driver: Driver, whole: bool) -> list[UniEvent]:
         """Send the first request. It is retried only here, before any of its events has reached the caller."""
 

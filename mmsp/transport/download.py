@@ -27,6 +27,10 @@ class DownloadError(Exception):
     """An image could not be fetched, or may not be. The message says why."""
 
 
+class PrivateAddressError(DownloadError):
+    """The URL leads into a private network."""
+
+
 async def download(driver: Driver, url: str, allow_private: bool) -> str:
     """The image as a data URI."""
     deadline = time.monotonic() + limits.DOWNLOAD_SECONDS
@@ -70,7 +74,7 @@ async def _open(driver: Driver, url: httpx.URL, allow_private: bool, deadline: f
         found = []
     addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
     if not allow_private and not all(map(is_public, addresses)):
-        raise DownloadError(f"{host} is a private address; pass allow_private_images=True if you trust this URL")
+        raise PrivateAddressError(f"{host} is a private address; pass allow_private_images=True if you trust this URL")
 
     headers = {"host": url.netloc.decode(), "accept": "image/*", "accept-encoding": "identity", "user-agent": "mmsp"}
     extensions = {"timeout": httpx.Timeout(limits.DOWNLOAD_SECONDS, connect=10).as_dict()}

@@ -13,9 +13,13 @@ from mmsp.engine.language import source
 from mmsp.engine.language.functions import FUNCTIONS
 from mmsp.engine.language.retired_functions import RETIRED
 from mmsp.engine.language.templates import OPERATORS, Compiler, Definitions
-from mmsp.engine.loading import file_format
+from mmsp.engine.loading import file_format, serve_format
 from mmsp.engine.outgoing import Outgoing
 from mmsp.engine.response.framing import FRAMERS
+from mmsp.engine.serving.faults import RequestError, describe
+from mmsp.engine.serving.question import read_question
+from mmsp.engine.serving.served import USAGE
+from mmsp.engine.serving.writer import Writer
 from mmsp.engine.target import Target
 from mmsp.errors import public_name
 
@@ -113,6 +117,24 @@ def run_import(vector):
     messages = [[message["role"], *map(shortened, message["content_items"])] for message in imported.messages]
     lost = sorted(problem.pointer for problem in imported.lost)
     return {"messages": messages, "config": imported.config, "model": imported.model, "lost": lost}
+
+
+def run_serve(vector):
+    target = target_of(vector)
+    roots = {"path": "/run", "query": {}, "headers": {}, "model": "m", "id": "0123456789ab", "created": 1}
+    writer = Writer(target.plan.served, roots | {"body": vector["request"]})
+    asked, decoder = read_question(target.plan, vector["request"]), target.decoder()
+    for event in vector["events"]:
+        writer.add(decoder.feed(f"{json.dumps(event)}\n".encode()))
+    if "failure" in vector:
+        writer.fail(describe(RequestError(vector["failure"], "Failed")))
+    else:
+        writer.add(decoder.feed(body_of(vector | {"events": []})) + decoder.end_body())
+        stop, message = decoder.finish(max_tokens=None)
+        writer.add([stop])
+        writer.stop(message["finish_reason"], dict.fromkeys(USAGE) | message["usage_metadata"])
+    messages = [[message["role"], *map(shortened, message["content_items"])] for message in asked.messages]
+    return {"messages": messages, "written": list(map(json.loads, writer.taken().splitlines()))}
 
 
 def target_of(vector):
@@ -215,6 +237,7 @@ def found_at(expression):
         (file_format.CountingSection.__annotations__, "[parent.counting, mapping.counting]"),
         (file_format.ErrorKinds.__annotations__, "mapping.errors.kinds"),
         (file_format.ModelsSection.__annotations__, "mapping.models"),
+        (serve_format.ServedItem.__annotations__, "parent.serve.items"),
         (FRAMERS, "mapping.stream.framing"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

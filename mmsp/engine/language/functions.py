@@ -247,6 +247,12 @@ def floats(vector: Any) -> Any:
 
 
 @_function
+def packed_floats(vector: Any) -> str | None:
+    """A list of numbers as base64 of little-endian 32-bit floats."""
+    return base64.b64encode(struct.pack(f"<{len(vector)}f", *vector)).decode() if isinstance(vector, list) else None
+
+
+@_function
 def media_kind(mime_type: Any) -> str | None:
     """`image`, `audio` or `video` for a MIME type of that kind, `pdf` for the subtype `pdf`, and otherwise `other`.
     Case and parameters are ignored."""

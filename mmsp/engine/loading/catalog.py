@@ -110,6 +110,12 @@ def shared() -> dict[str, Path]:
 
 
 @cache
+def served() -> dict[str, Path]:
+    """The files that add `serve` to the shipped wires. `include` finds each by this name too."""
+    return {f"served/{name}": path for name, path in _files_in(SHIPPED / "served").items()}
+
+
+@cache
 def shipped_tables() -> list[Path]:
     """The model tables that ship."""
     return list(_files_in(SHIPPED / "models").values())

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal, TypedDict
 
 from mmsp.engine.loading.facts import Facts, Level
+from mmsp.engine.loading.serve_format import ServeSection
 
 TemplateSource = Any
 ConditionSource = str | bool
@@ -505,4 +506,5 @@ class MappingFile(_Sections, _Import, total=False):
 
     language: Annotated[Literal[1, 2], "The version of the language that this file is written in. The default is 1."]
     extends: Annotated[str, "The mapping that this one changes: a client type, or a path such as `./wire.yaml`."]
+    serve: Annotated[ServeSection, "How a gateway answers a client that speaks this wire."]
     variants: Annotated[dict[str, Variant | None], "Layers that apply only to some models or endpoints, by name."]

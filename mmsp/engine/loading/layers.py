@@ -13,7 +13,7 @@ from mmsp.protocol.inputs import passes
 from mmsp.protocol.problems import faults, suggestion
 
 # What a variant's `operation` replaces.
-_OPERATION = ("defaults", "config", "prepare", "items", "runs", "message", "stream", "response")
+_OPERATION = ("defaults", "config", "prepare", "items", "runs", "message", "stream", "response", "serve")
 _OPERATION_REQUEST = ("path", "query", "body", "per_message", "batch")
 _NOT_SECTIONS = ("language", "extends", "include", "model", "has", "when", "overlay", "operation")
 
@@ -89,7 +89,7 @@ def included_files(layer: Layer) -> list[Path]:
 def _shared(name: str) -> Path:
     if catalog.is_path(name):
         return locate(name)
-    if name not in (known := catalog.shared()):
+    if name not in (known := catalog.shared() | catalog.served()):
         raise mark_of(name).error(f"there is no shared file `{name}`{suggestion(name, known)}")
     return known[name]
 

@@ -66,7 +66,7 @@ class Preparation:
         if section.get("only_last"):
             return Prepared([(len(messages) - 1, messages[-1])], [])
         if images:
-            messages = [with_items(message, lambda item: _with_images(item, images)) for message in messages]
+            messages = [with_items(message, lambda item: with_images(item, images)) for message in messages]
         found = list(self._mends(messages, pairing, tools))
         changes = [Problem(jsontext.pointer(mend.path), mend.reason) for mend in found if mend.reason]
         messages = sort_signatures(mends.applied(messages, found))
@@ -117,7 +117,8 @@ def _compiled(pattern: Any) -> re.Pattern[str] | None:
     return pattern_at(str(pattern), mark_of(pattern)) if pattern else None
 
 
-def _with_images(item: Item, images: dict[str, str]) -> Item:
+def with_images(item: Item, images: dict[str, str]) -> Item:
+    """The item, with each of its image URLs replaced by what `images` has for it."""
     if item["type"] == "image_url.done":
         return item | {"image_url": images.get(item["image_url"], item["image_url"])}
     if item["type"] == "tool_result.done" and item.get("images"):

@@ -83,6 +83,7 @@ class Failures:
         error = _IN_STREAM.get(fields["kind"], errors.ProviderStreamError)(
             self._client_type, code if isinstance(code, str | int) else None, fields["message"]
         )
+        error._kind = fields["kind"]
         error.retryable = fields["kind"] in ("rate_limit", "overloaded", "retryable")
         if isinstance(fields["should_retry"], bool):
             error.retryable = fields["should_retry"]

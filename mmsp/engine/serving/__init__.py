@@ -1,1 +1,1 @@
-"""The other direction: a request in a wire's format becomes messages and config."""
+"""The other direction: a request in a wire's format becomes messages and config, and events become its answer."""

@@ -24,6 +24,9 @@ from mmsp.protocol.problems import message_faults, suggestion
 from mmsp.types import UniConfig, UniMessage
 
 _EMPTY_TEXT = {"type": "text.done", "text": ""}
+# Without one of these, a request would ask for something else.
+_ESSENTIAL = ("system_prompt", "tools", "tool_choice", "output_schema", "stop", "max_tokens", "embedding_config")
+_FAILED = object()
 
 
 class Imported(NamedTuple):
@@ -53,16 +56,18 @@ class Importer:
         """`request` is a body, or its bare list of entries."""
         with suppress(TypeError, ValueError, RecursionError):  # `find_fault` says where
             request = json.loads(json.dumps(request, default=_base64))  # an SDK's dump holds bytes and enums
-        if fault := find_fault(request, depth=-8):
-            raise InvalidHistoryError([Problem(pointer(fault[0]), fault[1])])
-        return _Reading(self).run(request)
+        return _Reading(self, to_send=False).run(request)
+
+    def read_to_send(self, body: Any) -> Imported:
+        """A client's request. A late system text keeps its place, and a loss that changes the meaning is an error."""
+        return _Reading(self, to_send=True).run(body)
 
 
 class _Reading:
     """One request on its way in."""
 
-    def __init__(self, importer: Importer) -> None:
-        self._importer = importer
+    def __init__(self, importer: Importer, to_send: bool) -> None:
+        self._importer, self._to_send = importer, to_send
         self._losses = Losses(importer.ignored)
         self._config: dict[str, Any] = {}
         self._messages: list[Any] = []
@@ -70,6 +75,8 @@ class _Reading:
 
     def run(self, request: Any) -> Imported:
         """Read the config, then each entry, then the model."""
+        if fault := find_fault(request, depth=-8):
+            raise InvalidHistoryError([Problem(pointer(fault[0]), fault[1])])
         body, model = tag(request, (), self._importer.snake_case), None
         if isinstance(body, dict):
             self._read_config(body)
@@ -98,13 +105,19 @@ class _Reading:
         for key, template in self._importer.config.items():
             with new_ledger() as ledger:
                 tagged = _evaluate(template, {"body": body})
-            if (value := untagged(tagged)) not in (None, "") and passes({key: value}, UniConfig):
+            if tagged is None or (value := untagged(tagged)) == "":
+                continue
+            if tagged is not _FAILED and passes({key: value}, UniConfig):
                 self._config[key] = self._carry(tagged)
                 self._losses.ledger.add(ledger)
+            elif key in _ESSENTIAL:
+                self._needed((), f"what the request gives for `{key}` is not valid")
 
     def _read_entry(self, entry: Any, previous: Any, place: Path) -> None:
         scope = {"entry": entry, "previous": previous, "message": self._messages[-1] if self._messages else None}
         result = _evaluate(self._importer.entry, scope)
+        if result is _FAILED:
+            self._needed(place, "this entry is not valid")
         result = result if isinstance(result, dict) else {}
         if isinstance(untagged(result.get("system")), str):
             self._add_system(self._carry(result["system"]), place)
@@ -114,10 +127,12 @@ class _Reading:
             self._losses.lose(place, "the protocol has no form for this entry")
 
     def _add_system(self, text: str, place: Path) -> None:
-        if text:
+        if text and self._messages and self._to_send:  # a changed system prompt would also spoil the cache
+            self._messages.append({"role": "user", "content_items": [{"type": "text.done", "text": text}]})
+        elif text:
             self._config["system_prompt"] = "\n\n".join(filter(None, (self._config.get("system_prompt"), text)))
-        if text and self._messages:
-            self._losses.note(place, "its text joins `system_prompt`, and its place is lost")
+            if self._messages:
+                self._losses.note(place, "its text joins `system_prompt`, and its place is lost")
 
     def _add_message(self, result: dict[str, Any], place: Path) -> None:
         reported, role = len(self._losses.problems), self._carry(result["role"])
@@ -137,11 +152,14 @@ class _Reading:
             if not isinstance(tagged, dict):
                 continue  # it is found among what is left over
             if "lost" in tagged:
+                if role == "user":
+                    self._needed(getattr(tagged["lost"], "place", place), NO_FORM)
                 if isinstance(tagged["lost"], BodyObject):  # as is any other value
                     self._losses.lose(tagged["lost"].place, NO_FORM)
                 continue
             message = {"role": role, "content_items": [item := untagged(tagged)]}
             if not passes(message, UniMessage) and (fault := next(message_faults(message, strict=True), None)):
+                self._needed(place, f"a `{item.get('type')}` is not valid: {fault[1]}")
                 self._losses.note(place, f"left out a `{item.get('type')}`: {fault[1]}")
             elif self._carry(tagged) != _EMPTY_TEXT:
                 yield item
@@ -161,6 +179,11 @@ class _Reading:
                     names.add(call["name"])
         return names
 
+    def _needed(self, place: Path, reason: str) -> None:
+        """What is about to be lost here is part of the question."""
+        if self._to_send:
+            raise InvalidHistoryError([Problem(pointer(place), reason)], "the request")
+
     def _carry(self, tagged: Any) -> Any:
         """The plain value, for the result."""
         self._losses.ledger.carried |= origins_of(tagged)
@@ -171,7 +194,7 @@ def _evaluate(template: Template, scope: Scope) -> Any:
     try:
         return template(scope)
     except (MappingError, UnreadableError):  # a value of a type that this wire never has
-        return None
+        return _FAILED
 
 
 def _base64(data: Any) -> str:

@@ -21,7 +21,9 @@ from mmsp.transport.pool import Lease, LoopPool, Route
 class AsyncDriver(Driver):
     """Waits on the running asyncio loop. It is interrupted by cancelling the task that waits."""
 
-    def __init__(self) -> None:
+    def __init__(self, fast: bool = False) -> None:
+        """A `fast` driver sends with aiohttp, whatever the environment says."""
+        self._fast = fast
         self._loop: asyncio.AbstractEventLoop | None = None
         self._waiter: asyncio.Task[Any] | None = None
         self._cancelled_waiter = False
@@ -35,7 +37,7 @@ class AsyncDriver(Driver):
         """Send on the caller's client, on aiohttp if that was asked for, or else on a borrowed transport."""
         if isinstance(client, httpx.Client):
             raise TypeError("http_client is an httpx.Client, so read the stream with `for`")
-        fast = not client and request.method == "POST" and _wants_fast()  # only answers gain from it
+        fast = not client and request.method == "POST" and (self._fast or _wants_fast())  # only answers gain from it
         self._response = response = await self._wait(self._send, request, client, fast)
         self._chunks = inflate.async_chunks_of(response)
         if network := response.extensions.get("network_stream"):

@@ -1,0 +1,130 @@
+# Anthropic Messages, as the gateway answers it.
+language: 2
+extends: ant-messages
+include: [serving]
+
+import:
+  # The client's cache marks become `prompt_caching`, and the provider's mapping places its own.
+  ignore: [stream, type, cache_control, is_error=false, disable_parallel_tool_use=false, strict=false, service_tier=auto]
+  config:
+    system_prompt:  # Claude Code's first block names its version, and in some versions changes with each request
+      $use: read_text
+      content:
+        $match: type(body.system)
+        array: "$body.system[?!matches(text, '^x-anthropic-billing-header:')]"
+        $else: $body.system
+    thinking_level:
+      $cases:
+        - {$when: "contains(['disabled', 'between_tools'], body.thinking.type)", $then: none}
+        - {$when: body.output_config.effort, $then: $body.output_config.effort}
+        - {$use: level_for_budget, budget: $body.thinking.budget_tokens}
+    thinking_summary:
+      $when: "contains(['enabled', 'adaptive'], body.thinking.type)"
+      $match: body.thinking.display
+      omitted: false
+      summarized: true
+      $else: true
+    prompt_caching:
+      $let: {marks: "$[[body], body.system, body.tools, body.messages[].content[]][].cache_control"}
+      $when: marks
+      $if: contains(marks[].ttl, '1h')
+      $then: enhance
+      $else: enable
+
+serve:
+  key: [$headers."x-api-key", {$use: bearer_key}]
+  refuse:
+    $cases:
+      - {$when: body.mcp_servers, $then: "`mcp_servers` is not taken; call the servers from the client"}
+      - {$when: body.container, $then: "`container` is not taken, since the gateway keeps no state"}
+
+  answer:
+    paths: [/v1/messages]
+    streamed: $body.stream
+    body: {$use: reply, content: $parts, stop_reason: {$use: stop_reason}, usage: {$use: usage}}
+  counting: {paths: [/v1/messages/count_tokens], body: {input_tokens: $tokens}}
+  listing:
+    paths: [/v1/models]
+    when: $headers."anthropic-version"
+    body:
+      data: "$map(&{type: 'model', id: @, display_name: @, created_at: '1970-01-01T00:00:00Z'}, models)"
+      has_more: false
+      first_id: $models[0]
+      last_id: $models[-1]
+
+  envelopes: {carrier: thinking}
+  items:
+    text:
+      part: {type: text, text: $item.text}
+      open: {$use: block_start, block: {type: text, text: ""}}
+      delta: {$use: block_delta, delta: {type: text_delta, text: $piece}}
+      close: &block_stop {type: content_block_stop, index: $index}
+    thinking:
+      part: {type: thinking, thinking: $item.thinking, signature: $envelope}
+      open: {$use: block_start, block: {type: thinking, thinking: "", signature: ""}}
+      delta: {$use: block_delta, delta: {type: thinking_delta, thinking: $piece}}
+      close: [{$use: block_delta, delta: {type: signature_delta, signature: $envelope}}, *block_stop]
+    tool_call:
+      part: {type: tool_use, id: $item.tool_call_id, name: $item.name, input: $item.arguments}
+      open: {$use: block_start, block: {type: tool_use, id: $item.tool_call_id, name: $item.name, input: {}}}
+      delta: {$use: block_delta, delta: {type: input_json_delta, partial_json: $piece}}
+      close: *block_stop
+    envelope:  # some clients drop a thinking block that has no text
+      part: {type: redacted_thinking, data: $envelope}
+      close: [{$use: block_start, block: $part}, *block_stop]
+
+  stream:
+    event_name: $event.type
+    start:  # most providers give their counts only at the end
+      type: message_start
+      message: {$use: reply, content: [], stop_reason: null, usage: {input_tokens: 0, output_tokens: 0}}
+    keep_alive: {type: ping}
+    stop:
+      - type: message_delta
+        delta: {$let: {reason: {$use: stop_reason}}, $then: "${stop_reason: reason, stop_sequence: `null`}"}
+        usage: {$use: usage}
+      - {type: message_stop}
+    error: {$use: error_body}
+
+  errors:
+    status: {$match: error.kind, overloaded: 529, $else: $error.status}
+
+define:
+  read_result_text:  # a search for tools answers with their names
+    $params: [content]
+    $use: read_text
+    content: {$match: type(content), array: "$map(&not_null(tool_name, @), content)", $else: $content}
+  reply:
+    $params: [content, stop_reason, usage]
+    $then: >-
+      ${id: concat('msg_', id), type: 'message', role: 'assistant', model: model, content: content,
+      stop_reason: stop_reason, stop_sequence: `null`, usage: usage}
+  block_start: {$params: [block], type: content_block_start, index: $index, content_block: $block}
+  block_delta: {$params: [delta], type: content_block_delta, index: $index, delta: $delta}
+  stop_reason: {$match: finish, stop: end_turn, tool_call: tool_use, length: max_tokens, unknown: refusal}
+  usage:  # here the input leaves out what was read from the cache, and what was written to it
+    input_tokens: $minus(plus(`0`, usage.prompt_tokens), usage.cache_write_tokens)
+    cache_creation_input_tokens: $usage.cache_write_tokens
+    cache_read_input_tokens: $usage.cached_tokens
+    output_tokens: {$use: output_tokens}
+    output_tokens_details: {thinking_tokens: $usage.thoughts_tokens}
+  error_body:
+    type: error
+    error:
+      type:
+        $match: error.kind
+        authentication: authentication_error
+        permission: permission_error
+        not_found: not_found_error
+        model_not_found: not_found_error
+        too_large: request_too_large
+        rate_limit: rate_limit_error
+        overloaded: overloaded_error
+        timeout: timeout_error
+        server: api_error
+        $else: invalid_request_error
+      message:  # Claude Code recovers when it sees these words
+        $match: error.kind
+        context_length: "$concat('prompt is too long: ', error.message)"
+        signature_refused: "$concat('Invalid `signature` in `thinking` block: ', error.message)"
+        $else: $error.message

@@ -1,0 +1,119 @@
+# Gemini's generateContent, as the gateway answers it.
+language: 2
+extends: google-genai
+include: [serving]
+
+import:
+  config:
+    system_prompt:
+      $let:
+        given: {$use: read_text, content: "$body.systemInstruction.[parts || @][]"}
+        format:
+          $when: "body.generationConfig | responseMimeType == 'application/json' && !(responseJsonSchema || responseSchema)"
+          $use: json_mode
+      $then: '$joined([given || `null`, format], `"\n\n"`)'
+    thinking_level:
+      $let: {asked: $body.generationConfig.thinkingConfig}
+      $if: asked.thinkingLevel
+      $then: $to_level(asked.thinkingLevel)
+      $else: {$use: level_for_budget, budget: "$not_null(asked.thinkingBudget, `-1`)"}
+
+serve:
+  key: [$headers."x-goog-api-key", $query.key, {$use: bearer_key}]
+  refuse:
+    $cases:
+      - $when: body.cachedContent || body.cached_content
+        $then: "`cachedContent` is not taken, since the gateway keeps no state; send the whole conversation"
+      - $when: "not_null(body.generationConfig, body.generation_config) | not_null(candidateCount, candidate_count) > `1`"
+        $then: "`candidateCount` must be 1; send one request for each answer"
+
+  answer:
+    paths:
+      - /v1/models/{model}:generateContent
+      - /v1/models/{model}:streamGenerateContent
+      - /v1beta/models/{model}:generateContent
+      - /v1beta/models/{model}:streamGenerateContent
+    streamed: $ends_with(path, ':streamGenerateContent') && query.alt == 'sse'
+    body:  # without `alt=sse`, a stream is a list
+      $let: {whole: {$use: ending, content: $parts}}
+      $if: ends_with(path, ':streamGenerateContent')
+      $then: [$whole]
+      $else: $whole
+  counting:
+    paths: ["/v1/models/{model}:countTokens", "/v1beta/models/{model}:countTokens"]
+    request: $body.generateContentRequest
+    body: {totalTokens: $tokens}
+  listing:
+    paths: [/v1/models, /v1beta/models]
+    when: $path == '/v1beta/models' || headers."x-goog-api-key" || query.key
+    body:
+      models: >-
+        $map(&{name: concat('models/', @), displayName: @,
+        supportedGenerationMethods: ['generateContent', 'streamGenerateContent', 'countTokens']}, models)
+
+  envelopes: {carrier: tool_call}  # Gemini CLI drops thoughts, with their signatures
+  items:
+    text:
+      part: {text: $item.text}
+      delta: {$use: chunk, part: {text: $piece}}
+    thinking:
+      part: {text: $item.thinking, thought: true}
+      delta: {$use: chunk, part: {text: $piece, thought: true}}
+    tool_call:
+      part: {functionCall: {id: $item.tool_call_id, name: $item.name, args: $item.arguments}, thoughtSignature: $envelope}
+      close: &whole {$use: chunk, part: $part}
+    inline_data:
+      part: {inlineData: &media {mimeType: $item.mime_type, data: $item.data}}
+      close: *whole
+    envelope:
+      part: {text: "", thoughtSignature: $envelope}
+      close: *whole
+
+  stream:  # Gemini CLI fails on a comment, and Google's SDK forgets a turn in which a chunk has no parts
+    keep_alive: {$use: chunk, part: {text: ""}}
+    stop: {$use: ending, content: null}
+    error: {$use: error_body}
+    unframed_error: true  # clients take an error in a frame for an empty chunk
+
+define:
+  chunk:
+    $params: [part]
+    candidates: [{content: {role: model, parts: [$part]}, index: 0}]
+    modelVersion: $model
+    responseId: $id
+  ending:
+    $params: [content]
+    candidates:
+      - content: {role: model, parts: "$content || [{text: ''}]"}
+        finishReason: {$match: finish, length: MAX_TOKENS, unknown: OTHER, $else: STOP}
+        index: 0
+    usageMetadata:
+      promptTokenCount: {$use: input_tokens}
+      cachedContentTokenCount: $usage.cached_tokens
+      candidatesTokenCount: $usage.response_tokens
+      thoughtsTokenCount: $usage.thoughts_tokens
+      totalTokenCount: {$use: total_tokens}
+    modelVersion: $model
+    responseId: $id
+  error_body:
+    error:
+      code: $error.status
+      message:
+        $match: error.kind
+        context_length: "$concat('The input token count exceeds the maximum number of tokens allowed: ', error.message)"
+        $else: $error.message
+      status:
+        $match: error.kind
+        authentication: UNAUTHENTICATED
+        permission: PERMISSION_DENIED
+        not_found: NOT_FOUND
+        model_not_found: NOT_FOUND
+        rate_limit: RESOURCE_EXHAUSTED
+        overloaded: UNAVAILABLE
+        timeout: DEADLINE_EXCEEDED
+        server: INTERNAL
+        $else: INVALID_ARGUMENT
+      details:
+        - $when: error.retry_after
+          "@type": type.googleapis.com/google.rpc.RetryInfo
+          retryDelay: $concat(error.retry_after, 's')

@@ -1,0 +1,96 @@
+# Chat Completions, as the gateway answers it.
+language: 2
+extends: openai-chat
+include: [serving]
+
+import:
+  config:
+    system_prompt: {$match: body.response_format.type, json_object: {$use: json_mode}, text: null}
+    thinking_level: $to_level(body.reasoning_effort || body.reasoning.effort)
+
+serve:
+  refuse:
+    $cases:
+      - {$when: "body.n > `1`", $then: "`n` must be 1; send one request for each answer"}
+      - {$when: body.functions, $then: "`functions` is not taken; use `tools`"}
+      - {$when: "body.tools[?type == 'custom']", $then: custom tools are taken only on the Responses endpoint}
+      - {$when: body.audio, $then: audio answers are not served on this endpoint}
+  with: {reply_id: "$concat('chatcmpl-', id)"}
+
+  answer:
+    paths: [/v1/chat/completions]
+    streamed: $body.stream
+    body:
+      id: $reply_id
+      object: chat.completion
+      created: $created
+      model: $model
+      choices:
+        - index: 0
+          message: {$let: {rest: {$use: message_fields}}, $then: "$merge({content: joined(parts[].text) || `null`}, rest)"}
+          finish_reason: {$use: finish_reason}
+      usage: {$use: usage}
+  listing: {paths: [/v1/models], body: {$use: model_list}}
+
+  # Of all that a turn holds, only a call's id comes back from every client.
+  envelopes: {carrier: tool_call, keeps: [reasoning_field=reasoning_content]}
+  items:
+    text:
+      part: {text: $item.text}
+      delta: {$use: chunk, delta: {content: $piece}}
+    thinking:
+      part: {thinking: $item.thinking}
+      delta: {$use: chunk, delta: {reasoning_content: $piece}}
+    tool_call:  # some clients shorten a long id, so the envelope goes in `reasoning_details` too
+      part: {call: {$use: call, arguments: $to_json(item.arguments)}, detail: {$use: detail}}
+      open:
+        $let: {call: {$use: call, arguments: ""}}
+        $use: chunk
+        delta: {tool_calls: ["$merge({index: call_index}, call)"]}
+      delta: {$use: chunk, delta: {tool_calls: [{index: $call_index, function: {arguments: $piece}}]}}
+      close: {$when: envelope, $use: chunk, delta: {reasoning_details: [$part.detail]}}
+    inline_data:
+      part:
+        $match: media_kind(item.mime_type)
+        image: {image: {type: image_url, image_url: {url: "$to_data_uri(item.mime_type, item.data)"}}}
+        $else: {$refuse: "$concat('it is ', item.mime_type)"}
+      close: {$use: chunk, delta: {images: [$part.image]}}
+    envelope:
+      part: {detail: {$use: detail}}
+      close: {$use: chunk, delta: {reasoning_details: [$part.detail]}}
+
+  stream:
+    start: {$use: chunk, delta: {role: assistant, content: ""}}
+    keep_alive: {$use: chunk, delta: {}}
+    stop:  # a client that did not ask for the usage may fail on a chunk with no choice
+      - <<: &head {id: $reply_id, object: chat.completion.chunk, created: $created, model: $model}
+        choices: [{index: 0, delta: {}, finish_reason: {$use: finish_reason}}]
+        usage: {$when: "!(body.stream_options.include_usage)", $use: usage}
+      - {$when: body.stream_options.include_usage, <<: *head, choices: [], usage: {$use: usage}}
+      - "[DONE]"
+    error: {$use: error_body}
+
+define:
+  chunk:
+    $params: [delta]
+    <<: *head
+    choices: "$[{index: `0`, delta: delta, finish_reason: `null`}]"
+  call:
+    $params: [arguments]
+    id: $joined([item.tool_call_id, envelope])
+    type: function
+    function: {name: $item.name, arguments: $arguments}
+  detail: {$when: envelope, type: reasoning.encrypted, data: $envelope, format: mmsp-v1}
+  message_fields:
+    role: assistant
+    reasoning_content: $joined(parts[].thinking) || `null`
+    reasoning_details: $parts[].detail || `null`
+    tool_calls: $parts[].call || `null`
+    images: $parts[].image || `null`
+  finish_reason: {$match: finish, tool_call: tool_calls, unknown: content_filter, $else: $finish}
+  usage:
+    prompt_tokens: {$use: input_tokens}
+    completion_tokens: {$use: output_tokens}
+    total_tokens: {$use: total_tokens}
+    prompt_tokens_details: {cached_tokens: $usage.cached_tokens, cache_write_tokens: $usage.cache_write_tokens}
+    completion_tokens_details: {reasoning_tokens: $usage.thoughts_tokens}

@@ -1,0 +1,43 @@
+# What the served wires have in common.
+language: 2
+
+serve:
+  key: {$use: bearer_key}
+  errors:
+    headers: {retry-after: $error.retry_after, x-should-retry: $error.retryable}
+    body: {$use: error_body}
+
+define:
+  bearer_key: $capture(headers.authorization, '^[Bb]earer +(.+)$')
+  error_body: {error: {$use: error_object}}
+  error_object:  # clients act on `code`: they shorten the conversation, or they wait
+    message: $error.message
+    type: {$if: "error.status < `500`", $then: invalid_request_error, $else: server_error}
+    code:
+      $match: error.kind
+      context_length: context_length_exceeded
+      signature_refused: invalid_encrypted_content
+      authentication: invalid_api_key
+      rate_limit: rate_limit_exceeded
+      server: server_error
+      $else: $error.kind
+  model_list:
+    object: list
+    data: "$map(&{id: @, object: 'model', created: `0`, owned_by: 'mmsp'}, models)"
+
+  # A provider may leave a count out, but clients need a number.
+  input_tokens: $plus(`0`, usage.cached_tokens, usage.prompt_tokens)
+  output_tokens: $plus(`0`, usage.thoughts_tokens, usage.response_tokens)
+  total_tokens: $plus(`0`, usage.cached_tokens, usage.prompt_tokens, usage.thoughts_tokens, usage.response_tokens)
+
+  # For `import`.
+  read_other_entry: {$when: entry.role && entry.content, system: {$use: read_text, content: $entry.content}}
+  json_mode: Answer with one JSON value, and nothing else.  # the protocol has only `output_schema`
+  level_for_budget:  # each bound lies between two of the budgets that levels stand for
+    $params: [budget]
+    $cases:
+      - {$when: "!budget || budget < `0`"}  # the model decides
+      - {$when: budget == `0`, $then: none}
+      - {$when: budget < `4096`, $then: low}
+      - {$when: budget < `16000`, $then: medium}
+      - high

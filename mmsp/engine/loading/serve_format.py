@@ -1,0 +1,115 @@
+"""The keys of a mapping's `serve` section."""
+
+from typing import Annotated, Any, Literal, TypedDict
+
+TemplateSource = Any
+Paths = Annotated[
+    list[str], "The route's paths. In a path, `{model}` stands for the model's name, which is otherwise `body.model`."
+]
+
+
+class ServedAnswer(TypedDict, total=False):
+    """The route that answers a conversation. It takes a POST."""
+
+    paths: Paths
+    embeds: Annotated[bool, "If true, the model is taken for an embedding model, whatever its name."]
+    streamed: Annotated[TemplateSource, "Whether the client wants a stream. If not, it gets `body`."]
+    body: Annotated[TemplateSource, "The whole answer. Further roots: `parts`, `usage` and `finish`."]
+
+
+class ServedCounting(TypedDict, total=False):
+    """The route that counts a request's input tokens. It takes a POST."""
+
+    paths: Paths
+    request: Annotated[TemplateSource, "Finds the request to count, if that is not the whole body. Root: `body`."]
+    body: Annotated[TemplateSource, "The answer. Root: `tokens`."]
+
+
+class ServedListing(TypedDict, total=False):
+    """The route that lists the models. It takes a GET."""
+
+    paths: Annotated[list[str], "The route's paths."]
+    when: Annotated[
+        TemplateSource,
+        "Where wires share a path, whether a request is this wire's. A wire with no `when` takes the requests that are "
+        "left. Roots: `path`, `query` and `headers`.",
+    ]
+    body: Annotated[TemplateSource, "The answer. Root: `models`, a list of names."]
+
+
+class ServedItem(TypedDict, total=False):
+    """How one kind of item is written. Further roots: `item`, `index`, `call_index` and `envelope`."""
+
+    part: Annotated[TemplateSource, "What the finished item adds to the root `parts`."]
+    open: Annotated[TemplateSource, "The events that begin the item."]
+    delta: Annotated[TemplateSource, "The events for more text, thinking or arguments. Further root: `piece`."]
+    close: Annotated[TemplateSource, "The events that end the item. Further root: `part`."]
+
+
+class ServedItems(TypedDict, total=False):
+    """The kinds of item that the wire can hold."""
+
+    text: Annotated[ServedItem, "Text."]
+    thinking: Annotated[ServedItem, "Thinking that has text."]
+    tool_call: Annotated[ServedItem, "A tool call."]
+    inline_data: Annotated[ServedItem, "An image or audio, with `item.data` in base64."]
+    inline_thinking: Annotated[ServedItem, "An image in the thinking."]
+    embedding: Annotated[ServedItem, "A vector."]
+    envelope: Annotated[ServedItem, "An envelope that has no item to travel on."]
+
+
+class ServedStream(TypedDict, total=False):
+    """How a stream is written, in the wire's `stream.framing`. Each template gives an event, or a list of them."""
+
+    event_name: Annotated[TemplateSource, "The name of a server-sent event. Root: `event`."]
+    numbered: Annotated[str, "A key that is added to each event, with the event's number, from 0."]
+    start: Annotated[TemplateSource, "The first events."]
+    event: Annotated[
+        TemplateSource,
+        "For a wire that relays the protocol's own events: what is written for each, in place of `items`. Further "
+        "root: `event`.",
+    ]
+    stop: Annotated[TemplateSource, "The last events of a whole answer. Further roots: `parts`, `usage` and `finish`."]
+    keep_alive: Annotated[TemplateSource, "What is written during silence. The default is a comment, or a blank line."]
+    error: Annotated[TemplateSource, "The last events of an answer that failed. Further root: `error`."]
+    unframed_error: Annotated[bool, "If true, an error is written as bare JSON, with no frame around it."]
+
+
+class ServedEnvelopes(TypedDict, total=False):
+    """Where a client returns a value that it does not understand."""
+
+    carrier: Annotated[Literal["thinking", "tool_call"], "The kind of item that can hold an envelope."]
+    keeps: Annotated[
+        list[str], "Fidelity that the wire brings back by itself, and that needs no envelope: `name`, or `name=value`."
+    ]
+
+
+class ServedErrors(TypedDict, total=False):
+    """The response to a request that fails before any of its answer has been sent. Root: `error`."""
+
+    status: Annotated[TemplateSource, "The HTTP status. The default is `error.status`."]
+    headers: Annotated[dict[str, TemplateSource], "A template for each header."]
+    body: Annotated[TemplateSource, "The body."]
+
+
+ServeSection = TypedDict(
+    "ServeSection",
+    {
+        "key": Annotated[
+            TemplateSource, "The key that the client sent, or a list of candidates. Roots: `path`, `query`, `headers`."
+        ],
+        "refuse": Annotated[TemplateSource, "Gives a reason if the request cannot be served as it was meant."],
+        "with": Annotated[dict[str, TemplateSource], "Further roots, computed in order, once for each answer."],
+        "answer": Annotated[ServedAnswer, "The route that answers."],
+        "counting": Annotated[ServedCounting | None, "The route that counts tokens."],
+        "listing": Annotated[ServedListing | None, "The route that lists the models."],
+        "items": Annotated[ServedItems, "How each kind of item is written."],
+        "stream": Annotated[ServedStream, "How a stream is written."],
+        "envelopes": Annotated[
+            ServedEnvelopes | None, "Where signatures travel. Without it, they are only in `item.fidelity`."
+        ],
+        "errors": Annotated[ServedErrors, "How a refusal is written."],
+    },
+    total=False,
+)
+ServeSection.__doc__ = "The `serve` section says how a gateway answers a client that speaks this wire."

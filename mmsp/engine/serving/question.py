@@ -1,0 +1,37 @@
+"""Turn a client's request into the messages and config to send on."""
+
+import re
+from typing import Any, NamedTuple
+
+from mmsp.engine.plan import Plan
+from mmsp.engine.serving.faults import RequestError
+from mmsp.engine.serving.restoring import restored
+from mmsp.errors import preview
+from mmsp.protocol.inputs import Config, Message, checked_config, checked_messages
+
+
+class Question(NamedTuple):
+    """What a client asks. `left_out` names what will not be sent, and never quotes it."""
+
+    messages: list[Message]
+    config: Config
+    left_out: list[str]
+
+
+def read_question(plan: Plan, body: dict[str, Any]) -> Question:
+    """`plan` is that of the client's wire."""
+    if plan.preparation.passthrough or not plan.importer:
+        return _as_given(body, plan.client_type)
+    messages, config, _, lost = plan.importer.read_to_send(body)
+    left_out = [*dict.fromkeys(preview(re.sub(r"(?<=/)\d+\b", "*", problem.pointer)) for problem in lost)]
+    if "tools" in config:  # a wire may declare a tool again, later in the conversation
+        config["tools"] = [*{tool["name"]: tool for tool in config["tools"]}.values()]
+    return Question(restored(messages, left_out), config, left_out)
+
+
+def _as_given(body: dict[str, Any], wire: str) -> Question:
+    if not isinstance(body.get("messages"), list):
+        raise RequestError("invalid_request", "`messages` must be a list")
+    config = checked_config(body.get("config"), wire)
+    left_out = ["/config/trace_id"] if config.pop("trace_id", None) else []  # it names a file on the server
+    return Question(checked_messages(body["messages"], wire), config, left_out)

@@ -1,0 +1,114 @@
+"""A mapping's `serve` section, compiled."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from mmsp.engine.language.builders import Template
+from mmsp.engine.language.lint import SCALAR, Shape
+from mmsp.engine.language.source import key_of, mark_of, plain
+from mmsp.engine.language.templates import Compiler, Definitions
+from mmsp.engine.serving.faults import FAULT_SHAPE
+
+USAGE = ("cached_tokens", "prompt_tokens", "thoughts_tokens", "response_tokens", "cache_write_tokens")
+
+_HTTP: dict[str, Shape] = {"path": SCALAR, "query": None, "headers": None}
+_REQUEST = _HTTP | {"body": None, "model": SCALAR}
+_ITEM: dict[str, Shape] = {"item": None, "index": SCALAR, "call_index": SCALAR, "envelope": SCALAR}
+_ENDING: dict[str, Shape] = {"parts": None, "usage": dict.fromkeys(USAGE, SCALAR), "finish": SCALAR}
+
+
+class ItemTemplates(NamedTuple):
+    """How one kind of item is written."""
+
+    part: Template
+    open: Template
+    delta: Template
+    close: Template
+
+
+class Served:
+    """The routes of one wire, and the templates that write its answers."""
+
+    def __init__(self, document: dict[str, Any], definitions: Definitions) -> None:
+        section = document["serve"]
+        answer, counting, listing, stream, envelopes, errors = (
+            section.get(name) or {} for name in ("answer", "counting", "listing", "stream", "envelopes", "errors")
+        )
+        _check_needs(document, key_of(document, "serve").mark.error)
+        self.paths: dict[str, list[str]] = {
+            action: _paths(section.get(action) or {}) for action in ("answer", "counting", "listing")
+        }
+        self.embeds = bool(answer.get("embeds"))
+        self.relays = "event" in stream
+        self.is_sse = document["stream"]["framing"] == "sse"
+        self.numbered: str | None = plain(stream.get("numbered"))
+        self.unframed_error = bool(stream.get("unframed_error"))
+        self.carrier: str | None = plain(envelopes.get("carrier"))
+        self.keeps = frozenset(plain(envelopes.get("keeps", [])))
+
+        def compiled(node: Any, **roots: Shape) -> Template:
+            return Compiler(definitions, roots).template(node)
+
+        self.key, self.lists = compiled(section.get("key"), **_HTTP), compiled(listing.get("when"), **_HTTP)
+        self.lists_any = "when" not in listing
+        self.listing = compiled(listing.get("body"), models=[SCALAR])
+        self.counted, self.count = (
+            compiled(counting.get("request"), body=None),
+            compiled(counting.get("body"), tokens=SCALAR),
+        )
+        self.event_name = compiled(stream.get("event_name"), event=None)
+        self.error_status, self.error_headers, self.error_body = (
+            compiled(errors.get(name), error=FAULT_SHAPE) for name in ("status", "headers", "body")
+        )
+
+        compiler = Compiler(definitions, _REQUEST | {"id": SCALAR, "created": SCALAR})
+        self.roots: dict[str, Template] = {}
+        for name, node in (section.get("with") or {}).items():
+            self.roots[str(name)] = compiler.template(node)
+            compiler = compiler.with_roots(**{str(name): None})
+        self.refuse, self.streamed = compiler.template(section.get("refuse")), compiler.template(answer.get("streamed"))
+        self.start, self.keep_alive = (
+            compiler.template(stream.get("start")),
+            compiler.template(stream.get("keep_alive")),
+        )
+        self.event = compiler.with_roots(event=None).template(stream.get("event"))
+        self.error = compiler.with_roots(error=FAULT_SHAPE).template(stream.get("error"))
+        self.stop = compiler.with_roots(**_ENDING).template(stream.get("stop"))
+        self.body = compiler.with_roots(**_ENDING).template(answer.get("body"))
+        compiler = replace(compiler.with_roots(**_ITEM), allowed=frozenset(["$refuse"]))
+        self.items = {
+            str(kind): ItemTemplates(
+                compiler.template(item.get("part")),
+                compiler.template(item.get("open")),
+                compiler.with_roots(piece=SCALAR).template(item.get("delta")),
+                compiler.with_roots(part=None).template(item.get("close")),
+            )
+            for kind, item in (section.get("items") or {}).items()
+        }
+
+
+def _paths(route: dict[str, Any]) -> list[str]:
+    for path in route.get("paths", ()):
+        if not path.startswith("/") or path.count("{model}") > 1 or {"{", "}"} & {*path.replace("{model}", "")}:
+            raise mark_of(path).error("a path starts with `/`, and its only placeholder is one `{model}`")
+    return [str(path) for path in route.get("paths", ())]
+
+
+def _check_needs(document: dict[str, Any], mistake: Any) -> None:
+    """Each of these gaps would only show when a client is waiting."""
+    section = document["serve"]
+    answer, stream = section.get("answer") or {}, section.get("stream") or {}
+    if not answer.get("paths"):
+        raise mistake("`serve.answer.paths` is missing")
+    if not (document.get("import") or (document.get("prepare") or {}).get("passthrough")):
+        raise mistake("`serve` needs an `import` section, which reads the client's request")
+    if not answer.get("body") and answer.get("streamed") is not True:
+        raise mistake("`serve.answer.body` is missing; for a wire that always streams, write `streamed: true`")
+    if answer.get("streamed") and document["stream"]["framing"] not in ("sse", "ndjson"):
+        raise mistake("only the framings `sse` and `ndjson` can be served as a stream")
+    if answer.get("streamed") and not stream.get("error"):
+        raise mistake("`serve.stream.error` is missing, so an answer that failed could look whole")
+    if not (section.get("errors") or {}).get("body"):
+        raise mistake("`serve.errors.body` is missing; `include: [serving]` gives a usual one")
+    if section.get("envelopes") and "envelope" not in (section.get("items") or {}):
+        raise mistake("`serve.envelopes` needs `serve.items.envelope`, for an envelope that has no item to travel on")

@@ -1,0 +1,89 @@
+"""Put the app together: a route for each path that a served wire names."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import get_args
+
+from starlette import routing
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.types import Receive, Scope, Send
+
+from mmsp.calling.instrumenting import instrument
+from mmsp.engine.language.expressions import truthy
+from mmsp.engine.loading import catalog
+from mmsp.engine.mapping import from_file, load_mapping
+from mmsp.engine.plan import Plan
+from mmsp.gateway.client import Client
+from mmsp.gateway.config import ConfigSource, GatewayConfig, mistake, read_config, reported_at
+from mmsp.gateway.exchange import Action, Exchange, Route, http_roots
+from mmsp.gateway.guard import Guard
+from mmsp.gateway.line import Line
+from mmsp.gateway.models import Models
+
+
+def create_app(config: ConfigSource = None) -> Starlette:
+    """The gateway as an ASGI app, to run on any asyncio server or to mount in another app.
+
+    Args:
+        config: The path of a config file, or a dict with the same keys. With none, the gateway serves each provider
+            whose key is in the environment, to programs on this machine. A mistake in it is a `ConfigError`.
+    """
+    settings = read_config(config)
+    guard, models = Guard(settings.get("api_keys", ())), Models(settings)
+    by_path = defaultdict[str, list[Route]](list)
+    for route in _routes(settings):
+        by_path[route.path].append(route)
+    if settings.get("otel"):
+        instrument()
+    served = [  # a model's name may hold a slash
+        routing.Route(path.replace("{model}", "{model:path}"), _Endpoint(routes, guard, models))
+        for path, routes in by_path.items()
+    ]
+    app = Starlette(routes=[*served, routing.Route("/health", _health)], exception_handlers={404: _not_found})
+    app.router.redirect_slashes = False
+    return app
+
+
+class _Endpoint:
+    """The ASGI app of one path. Of the wires that share it, the first to claim a request answers it."""
+
+    def __init__(self, routes: list[Route], guard: Guard, models: Models) -> None:
+        self._guard, self._models = guard, models
+        self._claiming = [route for route in routes if route.action == "listing" and not route.served.lists_any]
+        self._usual = next((route for route in routes if route not in self._claiming), routes[0])
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        client = Client(scope, receive, send)
+        roots = http_roots(self._usual.path, scope, client)
+        route = next((route for route in self._claiming if truthy(route.served.lists(roots))), self._usual)
+        await Exchange(route, roots, scope, client).run(self._guard, self._models)
+
+
+def _routes(settings: GatewayConfig) -> Iterator[Route]:
+    """The user's wires come first, so that they can take a shipped wire's paths."""
+    plans = [*map(_own_wire, settings.get("wires", ())), *(from_file(path)._plan for path in catalog.served().values())]
+    for plan in plans:
+        if served := plan.served:
+            yield from (
+                Route(path, action, plan, served) for action in get_args(Action) for path in served.paths[action]
+            )
+
+
+def _own_wire(name: str) -> Plan:
+    with reported_at(name):
+        plan = load_mapping(str(name))._plan
+    if not plan.served:
+        raise mistake(name, f"`{plan.client_type}` has no `serve` section")
+    return plan
+
+
+async def _health(request: Request) -> JSONResponse:
+    return JSONResponse({"status": "ok"})
+
+
+async def _not_found(request: Request, error: Exception) -> JSONResponse:
+    Line("", request.url.path[:100]).write(404)
+    message = "the gateway has no such path; check the base URL, which for some clients ends in /v1"
+    return JSONResponse({"error": {"type": "not_found_error", "message": message}}, 404)

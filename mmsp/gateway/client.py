@@ -1,0 +1,93 @@
+"""The client's end of one request, over ASGI: its body, the response, and the moment when it leaves."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from time import monotonic
+from typing import Any
+
+from starlette.types import Receive, Scope, Send
+
+from mmsp.engine.language.functions import as_text
+from mmsp.engine.serving.faults import RequestError
+from mmsp.errors import AbortedError
+from mmsp.protocol import jsontext, limits
+
+KEEP_ALIVE_SECONDS = 15.0  # some clients report a stall after 20
+
+JSON = "application/json"
+_LEFT = "the client left"
+
+
+class Client:
+    """One client that waits for one response."""
+
+    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._receive, self._send = receive, send
+        self.headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+        self.status: int | None = None
+        """Set once the response has begun, after which it cannot change."""
+        self.keep_alive: Callable[[], bytes] | None = None
+        """Set for a stream. It gives the bytes that break a silence."""
+        self.media_type = JSON
+        self._sending = asyncio.Lock()
+        self._quiet_since = monotonic()
+
+    async def read_json(self) -> dict[str, Any]:
+        """The request's body. One that says that it is too large is not read."""
+        if self.headers.get("content-encoding", "identity") != "identity":
+            raise RequestError("invalid_request", "a compressed body is not taken", 415)
+        stated, body, more = self.headers.get("content-length", ""), bytearray(), True
+        size = int(stated[:20]) if stated.isdecimal() else 0
+        while more and size <= limits.REQUEST_BYTES:
+            if (message := await self._receive())["type"] == "http.disconnect":
+                raise AbortedError(_LEFT)
+            body += message.get("body", b"")
+            size, more = len(body), message.get("more_body", False)
+        if size > limits.REQUEST_BYTES:
+            raise RequestError("too_large", f"the body has more than {limits.REQUEST_BYTES} bytes")
+        with suppress(ValueError, RecursionError):
+            if isinstance(value := jsontext.loads(bytes(body)), dict):
+                return value
+        raise RequestError("invalid_request", "the body must be a JSON object")
+
+    async def watch(self, abort: Callable[[str], None]) -> None:
+        """Run beside the answer, until cancelled: break each silence, and call `abort` when the client leaves."""
+        self._quiet_since = monotonic()
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._quiet_since + KEEP_ALIVE_SECONDS - monotonic()):
+                    if (await self._receive())["type"] == "http.disconnect":
+                        return abort(_LEFT)
+            if monotonic() - self._quiet_since >= KEEP_ALIVE_SECONDS:
+                self._quiet_since = monotonic()
+                if self.keep_alive and not self._sending.locked():
+                    with suppress(AbortedError):  # the next message says so too
+                        await self.write(self.keep_alive())
+
+    async def write(self, data: bytes, is_last: bool = False) -> None:
+        """Send more of a successful response. This waits while the client is behind, which holds the provider back."""
+        async with self._sending:
+            if self.status is None:
+                await self._begin(200, {"cache-control": "no-cache", "x-accel-buffering": "no"})
+            if is_last:
+                self.keep_alive = None
+            await self._message({"type": "http.response.body", "body": data, "more_body": not is_last})
+            self._quiet_since = monotonic()
+
+    async def respond(self, status: int, body: bytes, headers: dict[str, Any] | None = None) -> None:
+        """Send a whole JSON response."""
+        self.keep_alive, self.media_type = None, JSON
+        await self._begin(status, {"content-length": len(body)} | (headers or {}))
+        await self._message({"type": "http.response.body", "body": body})
+
+    async def _begin(self, status: int, headers: dict[str, Any]) -> None:
+        self.status, headers = status, {"content-type": self.media_type} | headers
+        pairs = [(name.lower().encode(), as_text(value).encode()) for name, value in headers.items()]
+        await self._message({"type": "http.response.start", "status": status, "headers": pairs})
+
+    async def _message(self, message: dict[str, Any]) -> None:
+        try:
+            await self._send(message)
+        except OSError:  # how newer ASGI servers say it
+            raise AbortedError(_LEFT) from None

@@ -1,0 +1,149 @@
+"""One request, from the guard to the log."""
+
+import asyncio
+import secrets
+import time
+from contextlib import nullcontext, suppress
+from typing import Any, Literal, NamedTuple
+from urllib.parse import parse_qsl
+
+from starlette.types import Scope
+
+from mmsp.calling import start
+from mmsp.calling.counting import counted
+from mmsp.engine.plan import Plan
+from mmsp.engine.serving.faults import RequestError, describe
+from mmsp.engine.serving.question import Question, read_question
+from mmsp.engine.serving.served import Served
+from mmsp.engine.serving.writer import Writer
+from mmsp.errors import AbortedError, MappingError, MMSPError
+from mmsp.gateway.client import Client
+from mmsp.gateway.guard import Guard
+from mmsp.gateway.images import with_images_fetched
+from mmsp.gateway.line import Line
+from mmsp.gateway.models import Model, Models
+from mmsp.gateway.relay import relay
+from mmsp.protocol import jsontext
+from mmsp.transport.drivers import AsyncDriver
+
+Action = Literal["answer", "counting", "listing"]
+
+
+class Route(NamedTuple):
+    """What one wire does at one path."""
+
+    path: str
+    action: Action
+    plan: Plan
+    served: Served
+
+
+def http_roots(path: str, scope: Scope, client: Client) -> dict[str, Any]:
+    """The roots `path`, `query` and `headers`."""
+    query = dict(parse_qsl(scope["query_string"].decode("latin-1"))) if scope["query_string"] else {}
+    return {"path": path, "query": query, "headers": client.headers}
+
+
+class Exchange:
+    """One request on one route. However it ends, the client is told in its own wire's terms."""
+
+    def __init__(self, route: Route, roots: dict[str, Any], scope: Scope, client: Client) -> None:
+        self._route, self._served, self._roots, self._scope, self._client = route, route.served, roots, scope, client
+        self._line = Line(route.plan.client_type, route.path)
+        self._driver = AsyncDriver(fast=True)
+        self._writer: Writer | None = None
+
+    async def run(self, guard: Guard, models: Models) -> None:
+        """Answer the request, or refuse it."""
+        try:
+            await self._respond(guard, models)
+        except AbortedError as error:
+            self._line.fields["error"] = "client_left"
+            if self._line.answer:
+                self._line.answer.call.fail(error)
+        except (MMSPError, RequestError) as error:
+            await self._fail(error)
+        except Exception as error:  # or the server would log its message, and end the stream with no error event
+            self._line.crashed(error)
+            await self._fail(RequestError("server", "the gateway failed; its log says where", 500))
+        finally:
+            if self._line.answer:
+                self._line.answer.leave()
+            await self._driver.release()
+            self._line.write(self._client.status)
+
+    async def _respond(self, guard: Guard, models: Models) -> None:
+        client, served, action = self._client, self._served, self._route.action
+        key = guard.admit(served.key(self._roots), client.headers, (self._scope.get("client") or [None])[0])
+        self._line.fields |= {} if key is None else {"key": key}
+        self._check_method("GET" if action == "listing" else "POST")
+        if action == "listing":
+            names = await asyncio.to_thread(lambda: models.names)
+            return await client.respond(200, jsontext.dumps(served.listing({"models": names})))
+
+        body = await client.read_json()
+        name = self._scope["path_params"].get("model", body.get("model"))
+        model = models.find(name)
+        self._line.fields["model"] = name
+        body = (served.counted({"body": body}) if action == "counting" else None) or body
+        self._roots |= {"body": body, "model": name, "id": secrets.token_hex(12), "created": int(time.time())}
+        writer = self._new_writer()
+        question = read_question(self._route.plan, body)
+        self._line.left_out = question.left_out
+
+        watching = asyncio.create_task(client.watch(self._driver.abort))
+        try:
+            question = question._replace(messages=await with_images_fetched(question.messages, self._driver))
+            await (self._count(model, question) if action == "counting" else self._answer(model, question, writer))
+        finally:
+            client.keep_alive = None
+            watching.cancel()
+
+    def _check_method(self, method: str) -> None:
+        if "upgrade" in self._client.headers and self._scope["method"] != method:  # some clients try a WebSocket first
+            raise RequestError("invalid_request", f"there is no WebSocket here; send a {method}", 426)
+        if self._scope["method"] != method:
+            raise RequestError("invalid_request", f"this path takes only {method}", 405)
+
+    def _new_writer(self) -> Writer:
+        try:
+            return Writer(self._served, self._roots)
+        except MappingError:  # a function met a value of a type that this wire never has
+            raise RequestError("invalid_request", "a field of the request has the wrong type") from None
+
+    async def _count(self, model: Model, question: Question) -> None:
+        config = {
+            key: value for key, value in (model.defaults | question.config).items() if key != "parallel_tool_calls"
+        }
+        tokens = await counted(self._driver, model.id, question.messages, config, model.options)
+        await self._client.respond(200, jsontext.dumps(self._served.count({"tokens": tokens})))
+
+    async def _answer(self, model: Model, question: Question, writer: Writer) -> None:
+        with _clients_trace(self._client.headers):
+            self._line.answer = answer = (model.for_embedding if self._served.embeds else model).ask(question)
+        self._writer = writer
+        if writer.streams:
+            self._client.keep_alive = writer.keep_alive
+            self._client.media_type = "text/event-stream" if self._served.is_sse else "application/x-ndjson"
+        await relay(answer, self._driver, writer, self._client)
+
+    async def _fail(self, error: MMSPError | RequestError) -> None:
+        client, served, roots = self._client, self._served, {"error": (fault := describe(error))}
+        self._line.fields["error"] = fault["name"]
+        with suppress(AbortedError):
+            if client.status is None:
+                status, body = served.error_status(roots) or fault["status"], jsontext.dumps(served.error_body(roots))
+                await client.respond(status, body, served.error_headers(roots))
+            elif self._writer and self._writer.streams:
+                await client.write(self._writer.taken())  # some clients see an error only if it arrives alone
+                self._writer.fail(fault)
+                await client.write(self._writer.taken(), is_last=True)
+
+
+def _clients_trace(headers: dict[str, str]) -> Any:
+    """A block in which a new call's span continues the client's trace."""
+    if not start.instrumentation or "traceparent" not in headers:
+        return nullcontext()
+    from opentelemetry import propagate, trace
+
+    return trace.use_span(trace.get_current_span(propagate.extract(headers)))

@@ -1,0 +1,61 @@
+"""Decide who may use the gateway, and so the providers' keys that it holds."""
+
+import hashlib
+import hmac
+import ipaddress
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from mmsp.engine.serving.faults import RequestError
+
+_LOCAL_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d*)?", re.IGNORECASE)
+
+
+class Guard:
+    """With keys, it admits whoever has one. With none, it admits only programs on this machine."""
+
+    def __init__(self, keys: Iterable[str]) -> None:
+        self._digests = [_digest(key) for key in keys]
+
+    def admit(self, sent: Any, headers: dict[str, str], peer: str | None) -> int | None:
+        """The position of the client's key in `api_keys`, or an error. `sent` is a key, or a list of candidates."""
+        if not self._digests:
+            _check_local(headers, peer)
+            return None
+        candidates = [_digest(key) for key in (sent if isinstance(sent, list) else [sent]) if isinstance(key, str)]
+        # Digests have one length and all are compared, so the time tells nothing about a key.
+        matches = [at for at, own in enumerate(self._digests) for each in candidates if hmac.compare_digest(own, each)]
+        if not matches:
+            raise RequestError("authentication", f"the API key is {'not valid' if candidates else 'missing'}")
+        return matches[0]
+
+
+def is_loopback(host: str) -> bool:
+    """Whether only this machine can reach that address."""
+    return host.lower() == "localhost" or _is_remote(host) is False
+
+
+def _check_local(headers: dict[str, str], peer: str | None) -> None:
+    """Any web page can post to a local port, and can point a name of its own at one."""
+    if "origin" in headers:
+        reason = "from a web page"
+    elif not _LOCAL_HOST.fullmatch(headers.get("host", "")):
+        reason = "to another name than localhost or 127.0.0.1"
+    elif _is_remote(peer or ""):
+        reason = "from another machine"
+    else:
+        return
+    raise RequestError("permission", f"this gateway has no `api_keys`, so it takes no request {reason}")
+
+
+def _is_remote(host: str) -> bool | None:
+    """None for what is not an IP address, such as the peer of a Unix socket."""
+    try:
+        return not ipaddress.ip_address(host.removeprefix("::ffff:")).is_loopback
+    except ValueError:
+        return None
+
+
+def _digest(key: str) -> bytes:
+    return hashlib.sha256(key.strip().encode(errors="replace")).digest()

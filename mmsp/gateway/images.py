@@ -1,0 +1,33 @@
+"""Fetch the images that a client names by URL. A provider on the gateway's own network would fetch any address."""
+
+from mmsp.engine.request.mends import is_data_uri, media_items, urls_of
+from mmsp.engine.request.prepare import with_images
+from mmsp.engine.serving.faults import RequestError
+from mmsp.protocol import limits
+from mmsp.protocol.forms import with_items
+from mmsp.protocol.inputs import Message
+from mmsp.transport.download import DownloadError, PrivateAddressError, download
+from mmsp.transport.drivers import Driver
+
+
+async def with_images_fetched(messages: list[Message], driver: Driver) -> list[Message]:
+    """The messages, with a data URI in place of each image URL."""
+    images: dict[str, str] = {}
+    size = 0
+    for index, _, item in media_items(messages):
+        for url in urls_of(item):
+            if is_data_uri(url):
+                continue
+            images[url] = images.get(url) or await _fetched(driver, url, index)
+            size += len(images[url])  # each use counts, since each is sent
+            if size > limits.REQUEST_BYTES:
+                raise RequestError("too_large", f"the images have more than {limits.REQUEST_BYTES} bytes together")
+    return [with_items(message, lambda item: with_images(item, images)) for message in messages] if images else messages
+
+
+async def _fetched(driver: Driver, url: str, index: int) -> str:
+    try:
+        return await download(driver, url, allow_private=False)
+    except DownloadError as error:
+        reason = "its address is not public; send it as a data URI" if isinstance(error, PrivateAddressError) else error
+        raise RequestError("invalid_request", f"message {index}: cannot download an image: {reason}") from None

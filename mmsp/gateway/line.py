@@ -1,0 +1,53 @@
+"""The log's one line for each request. It holds names and numbers, and never a key or any content."""
+
+import json
+import logging
+import traceback
+from time import monotonic
+from typing import Any
+
+from mmsp.calling.answer import Answer
+from mmsp.calling.prices import cost_if_known
+from mmsp.transport.call import Call
+
+log = logging.getLogger("mmsp.gateway")
+
+_MOST_LEFT_OUT = 50
+
+
+class Line:
+    """What has become known about one request so far."""
+
+    def __init__(self, wire: str, route: str) -> None:
+        self._began = monotonic()
+        self.fields: dict[str, Any] = {"wire": wire, "route": route}
+        self.left_out: list[str] = []
+        self.answer: Answer | None = None
+
+    def crashed(self, error: Exception) -> None:
+        """Note where a fault of the gateway's own arose. Its message could quote the request."""
+        frames = traceback.extract_tb(error.__traceback__)
+        self.fields["crash"] = [type(error).__name__, *(f"{frame.filename}:{frame.lineno}" for frame in frames)]
+
+    def write(self, status: int | None) -> None:
+        """Log the line. `status` is None if the client left before it had one."""
+        level = logging.ERROR if "crash" in self.fields else logging.INFO
+        if not log.isEnabledFor(level):
+            return
+        fields = self.fields | {"status": status, "seconds": round(monotonic() - self._began, 3)}
+        if self.answer:
+            fields |= _of_call(self.answer.call)
+            self.left_out += self.answer.call.outgoing.changes()
+        if self.left_out:
+            fields["left_out"] = [*dict.fromkeys(self.left_out)][:_MOST_LEFT_OUT]
+        log.log(level, "%s", json.dumps(fields))  # in ASCII, so that a client's text cannot drive a terminal
+
+
+def _of_call(call: Call) -> dict[str, Any]:
+    message = call.message or call.partial
+    return {
+        "upstream": f"{call.connection.client}:{call.connection.target.model}",
+        "finish": message and message["finish_reason"],
+        "usage": message and message["usage_metadata"],
+        "cost": cost_if_known(call, message),
+    }

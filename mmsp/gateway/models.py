@@ -1,0 +1,150 @@
+"""Which model answers to the name that a client asks for. A name picks a model and nothing else."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import cached_property, lru_cache
+from typing import Any, cast
+
+from mmsp.calling.answer import Answer
+from mmsp.calling.start import Asker
+from mmsp.embedding import for_embedding
+from mmsp.engine.language.source import key_of, plain
+from mmsp.engine.loading.models import listed_models
+from mmsp.engine.outgoing import Outgoing
+from mmsp.engine.request.settings import Settings
+from mmsp.engine.serving.faults import RequestError
+from mmsp.engine.serving.question import Question
+from mmsp.engine.target import Target
+from mmsp.errors import MMSPError, UnsupportedParameterError, preview
+from mmsp.gateway.config import GatewayConfig, Row, Upstream, mistake, reported_at
+from mmsp.protocol.inputs import Config
+from mmsp.transport.connection import Connection, Options
+
+_LONGEST_NAME = 256
+# Clients retry by themselves, and can show their user that they do.
+_OPTIONS: Options = {"max_retries": 0, "drop_unsupported": True}
+# Clients send these to every model. `drop_unsupported` covers the other settings that only tune an answer.
+_TUNING = ("parallel_tool_calls", "thinking_level", "thinking_summary", "seed", "session_id")
+
+
+class Model:
+    """One model that the gateway serves, with its fall-backs and its default config."""
+
+    def __init__(self, first: dict[str, Any], fallbacks: list[dict[str, Any]], defaults: Config) -> None:
+        """Each dict has `model` and that model's keyword arguments."""
+        self._first, self._fallbacks, self.defaults = first, fallbacks, defaults
+        self.id, self.options = _split(first)
+        self._asker = Asker(self.id, self.options, fallbacks)
+        self._target = _reachable(self._asker.connection(None))
+
+    @cached_property
+    def for_embedding(self) -> "Model":
+        """The same, taken for an embedding model even if its id does not show that it is one."""
+        first, *others = (
+            {"model": each["model"]} | for_embedding(*_split(each)) for each in [self._first, *self._fallbacks]
+        )
+        return Model(first, others, {key: value for key, value in self.defaults.items() if key == "embedding_config"})
+
+    def ask(self, question: Question) -> Answer:
+        """Encode a call. Each setting that is left out or changed on the way is added to `question.left_out`."""
+        config = self.defaults | question.config
+        if config.get("prompt_caching") == "enhance" and not self._has_long_cache:
+            config["prompt_caching"] = "enable"  # to drop it would leave no cache marks at all
+        while True:
+            try:
+                return self._asker.ask(question.messages, config)
+            except UnsupportedParameterError as error:
+                if error.parameter not in _TUNING or config.pop(error.parameter, None) is None:
+                    raise
+                question.left_out.append(f"the config's `{error.parameter}` is left out: the model refuses it")
+
+    @cached_property
+    def _has_long_cache(self) -> bool:
+        trial = Outgoing(self._target, "Hello", {"prompt_caching": "enhance"}, drop_unsupported=True)
+        return "prompt_caching" in trial.scope["config"]
+
+
+class Models:
+    """The config's table of models. With no table, any model whose provider has its key in the environment."""
+
+    def __init__(self, config: GatewayConfig) -> None:
+        self._defaults = _checked_defaults(config)
+        rows: dict[str, Row] = {}
+        for row in config.get("models", ()):
+            if (name := row["server_model_id"]) in rows:
+                raise mistake(name, f"there is already a model `{name}`")
+            rows[name] = row
+        self._named = {str(name): self._of_row(row, rows) for name, row in rows.items()}
+        # Only `*` is special: clients put square brackets in their names.
+        self._patterns = {
+            name.replace("[", "[[]").replace("?", "[?]"): self._named.pop(name)
+            for name in [*self._named]
+            if "*" in name
+        }
+        self._any: Callable[[str], Model] | None = None if rows else lru_cache(maxsize=256)(self._of_name)
+
+    def find(self, name: Any) -> Model:
+        """The model with this name, or else the first whose pattern matches it."""
+        if not isinstance(name, str) or not name.strip() or len(name) > _LONGEST_NAME:
+            raise RequestError("invalid_request", f"`model` must be a name of at most {_LONGEST_NAME} characters")
+        if self._any:
+            return self._any(name)
+        matching = (model for pattern, model in self._patterns.items() if fnmatchcase(name, pattern))
+        if model := self._named.get(name) or next(matching, None):
+            return model
+        known = f"; this gateway serves {preview(', '.join(self._named))}" if self._named else ""
+        raise RequestError("model_not_found", f"the model `{preview(name)}` does not exist{known}")
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The names to list. With no table, they are the well-known models that can be called."""
+        if not self._any:
+            return [*self._named]
+        found = []
+        for name in listed_models():
+            with suppress(MMSPError):
+                found += [name] if Connection(name, {}).target.api_key else []
+        return found
+
+    def _of_name(self, name: str) -> Model:
+        return Model({"model": name}, [], self._defaults)
+
+    def _of_row(self, row: Row, rows: dict[str, Row]) -> Model:
+        others = [
+            (rows.get(each) or Upstream(model_id=each)) if isinstance(each, str) else each
+            for each in row.get("fallbacks", ())
+        ]
+        for other in others:  # a mistake must not wait for an outage to show
+            with reported_at(other["model_id"]):
+                _reachable(Connection(*_split(_arguments(other))))
+        with reported_at(row["model_id"]):
+            return Model(_arguments(row), [*map(_arguments, others)], self._defaults | _checked_defaults(row))
+
+
+def _reachable(connection: Connection) -> Target:
+    """The target. A missing key or a wrong base URL shows now, and not when a client is waiting."""
+    target = connection.target
+    roots = Settings({}, target.facts, ()).roots() | {"api_key": target.api_key, "project": "PROJECT"}
+    target.locate(target.plan.address, target.scope() | roots)
+    return target
+
+
+def _arguments(upstream: Upstream) -> dict[str, Any]:
+    """An empty cell counts as one that is left out."""
+    given = {key: value for key, value in plain(upstream).items() if value and key in Upstream.__annotations__}
+    return {"model": given.pop("model_id")} | given
+
+
+def _split(arguments: dict[str, Any]) -> tuple[str, Options]:
+    return arguments["model"], cast(
+        Options, _OPTIONS | {key: each for key, each in arguments.items() if key != "model"}
+    )
+
+
+def _checked_defaults(section: Any) -> Config:
+    if "trace_id" in (config := section.get("config", {})):
+        raise mistake(
+            key_of(config, "trace_id"), "`trace_id` cannot be a default, since all calls would share one file"
+        )
+    return cast(Config, plain(config))

@@ -1,0 +1,52 @@
+"""Run the gateway on uvicorn, in one process or several."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from starlette.applications import Starlette
+
+from mmsp.gateway.app import create_app
+from mmsp.gateway.config import ConfigError, read_config
+from mmsp.gateway.guard import is_loopback
+
+_HOST, _PORT = "127.0.0.1", 25752  # where the `mmsp` client type looks by default
+_CONFIG_VARIABLE = "_MMSP_GATEWAY_CONFIG"  # how a worker process learns of the file
+_IDLE_SECONDS = 75  # longer than a load balancer keeps a connection, so that none is closed as it is reused
+
+_LOGGING: dict[str, Any] = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"line": {"format": "%(asctime)s %(message)s", "datefmt": "%Y-%m-%dT%H:%M:%S%z"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "loggers": {name: {"handlers": ["stderr"], "level": "INFO", "propagate": False} for name in ("mmsp", "uvicorn")},
+}
+
+
+def run(file: str | None, host: str | None, port: int | None, workers: int) -> None:
+    """Serve until a signal comes, and then until the answers under way have ended."""
+    config = read_config(file)
+    host = str(host or config.get("host", _HOST))
+    if not config.get("api_keys") and not is_loopback(host):
+        reason = f"anyone who can reach {host} could spend your keys, so give `api_keys` in a config file"
+        raise ConfigError(reason, file or "--host")
+    app = create_app(file)  # with workers too, so that a mistake is reported once and plainly
+    os.environ[_CONFIG_VARIABLE] = str(Path(file).expanduser().absolute()) if file else ""
+    uvicorn.run(
+        app if workers == 1 else f"{__name__}:{_workers_app.__name__}",
+        factory=workers > 1,
+        host=host,
+        port=config.get("port", _PORT) if port is None else port,
+        workers=workers,
+        log_config=_LOGGING,
+        access_log=False,  # it would show the query, which may hold a key
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=_IDLE_SECONDS,
+        ws="none",
+    )
+
+
+def _workers_app() -> Starlette:
+    return create_app(os.environ[_CONFIG_VARIABLE] or None)

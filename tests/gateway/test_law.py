@@ -1,0 +1,17 @@
+"""The gateway's law holds for the project's own recordings, on every served wire."""
+
+import pytest
+
+import mmsp
+from tests.gateway.law import check_on_every_wire
+from tests.wires.support import RECORDING_NAMES, recording
+
+
+@pytest.mark.parametrize("name", RECORDING_NAMES)
+def test_the_law(name):
+    client_type, model, _, body = recording(name)
+    try:
+        events = list(mmsp.load_mapping(client_type).decode(model, body))
+    except mmsp.MMSPError:
+        pytest.skip("this is the recording of a failure")
+    check_on_every_wire(events)
