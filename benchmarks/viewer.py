@@ -1,7 +1,7 @@
 """Time how long the viewer's pages take to open in Chromium: python -m benchmarks.viewer
 
-Each round starts `mmsp view` anew, so the first visit to the list reads every file. The floor, timed in the same round,
-is `json.loads` on the same files. The median of the rounds is given.
+Each round starts `mmsp view` anew, so it reads every file again. The floor, timed in the same round, is `json.loads` on
+the same files. The median of the rounds is given.
 """
 
 import json
@@ -22,6 +22,7 @@ from benchmarks.browser import chromium
 _ROUNDS = 5
 _TRACES, _MESSAGES_IN_EACH = 5000, 8
 _MESSAGES = 2000
+_PAUSE = 2  # seconds in which a person goes from the terminal to the browser
 _PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
@@ -58,7 +59,10 @@ def _round(tab: Page, many: Path, long: Path) -> Iterator[tuple[str, float, floa
     """The name of each case, its seconds and its floor's."""
     floor, all_listed = _parse(many), f"text={_TRACES:,} files"
     with _serving(many) as url:
-        yield f"{_TRACES:,} traces, first visit", _open(tab, url, all_listed), floor
+        yield f"{_TRACES:,} traces, opened at once", _open(tab, url, all_listed), floor
+    with _serving(many) as url:
+        time.sleep(_PAUSE)
+        yield f"{_TRACES:,} traces, opened after {_PAUSE} s", _open(tab, url, all_listed), floor
         yield f"{_TRACES:,} traces, searched and sorted", _open(tab, f"{url}?q=refunds&sort=-cost", all_listed), floor
     with _serving(long) as url:
         yield f"{_MESSAGES:,} messages", _open(tab, f"{url}file/long.json", f"#m{_MESSAGES - 1}"), _parse(long)

@@ -6,6 +6,7 @@ import shutil
 import stat
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -230,6 +231,8 @@ def view(options: argparse.Namespace, terminal: Terminal) -> None:
     from mmsp.viewer.server import Server
 
     folder = options.folder or trace.default_folder()
+    if not options.folder and not folder.exists():
+        raise UsageError(f"there are no traces in {folder} yet; make a call with `trace_id`, or name another folder")
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder" + "; `mmsp show --html` shows one file" * folder.is_file())
     os.scandir(folder).close()  # a folder that cannot be read must not look empty
@@ -240,6 +243,8 @@ def view(options: argparse.Namespace, terminal: Terminal) -> None:
     with server:
         terminal.result(server.url)
         terminal.aside(f"Showing {folder}. Press Ctrl-C to stop.")
+        # The files are read while the user goes to the browser, so the list is ready sooner.
+        threading.Thread(target=server.folder.rows, daemon=True).start()
         server.serve_forever()
 
 

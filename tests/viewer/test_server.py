@@ -166,9 +166,11 @@ def test_the_command_serves_the_trace_folder_on_loopback_until_interrupted(folde
             process.kill()
 
 
-def test_the_command_says_why_it_cannot_start(url, folder):
+def test_the_command_says_why_it_cannot_start(url, folder, monkeypatch):
+    monkeypatch.setenv("MMSP_CACHE_DIR", str(folder / "absent"))
     (folder / "a.json").write_text("[]")
     for arguments, reason in [
+        ([], "there are no traces in"),
         ([folder / "absent"], "is not a folder"),
         ([folder / "a.json"], "`mmsp show --html` shows one file"),
         ([folder, "--port", urlsplit(url).port], "cannot listen on port"),
