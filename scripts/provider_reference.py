@@ -105,11 +105,12 @@ def _behaviour(plan: Plan) -> dict[tuple[str, str], str]:
     verdicts = {}
     for key, values in _CONFIG.items():
         around = _NEEDS.get(key, {})
+        without = body(around)
         for label, value in values.items():
             sent = body(around | {key: value})
             is_default = label in ("auto", "1") and plan.encoder.uses(key)
             verdicts[key, label] = (
-                "Refuses" if sent is None else "Ignores" if sent == body(around) and not is_default else "Sends"
+                "Refuses" if sent is None else "Ignores" if sent == without and not is_default else "Sends"
             )
     for label, mime_type in _MEDIA.items():
         taken = body({}, {"type": "inline_data.done", "data": b"x", "mime_type": mime_type})

@@ -32,7 +32,7 @@ GEMINI_ANSWER = sse(
 
 @pytest.fixture(scope="module")
 def private_key():
-    return rsa.generate_private_key(public_exponent=65537, key_size=2048)
+    return rsa.generate_private_key(public_exponent=65537, key_size=1024)  # a longer one is slow to load
 
 
 def unpadded(part):

@@ -63,7 +63,9 @@ class Recording:
         for cut in sorted(cuts):
             piece, start = self.body[start:cut], cut
             for lost in losses:
-                yield cut, lost, _outcome(copy.deepcopy(ahead, dict(shared)), piece, lost)
+                # `deepcopy` would visit each piece of an item, and none is ever changed.
+                copied = {id(item.pieces): item.pieces.copy() for item in ahead._assembler._latest.values()}
+                yield cut, lost, _outcome(copy.deepcopy(ahead, shared | copied), piece, lost)
             with suppress(mmsp.MMSPError):  # a decoder that has failed raises the same error again, as do its copies
                 ahead.feed(piece)
 

@@ -5,7 +5,7 @@ An id is compared by its words, so `us.acme.owl-large-4-6` and `acme/Owl-Large-4
 
 import re
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -93,8 +93,12 @@ def _family(tables: list["Table"], words: str) -> "Table | None":
 @lru_cache(maxsize=8)
 def _tables(own: tuple[catalog.Stamped, ...]) -> list["Table"]:
     """The table that counts most is first."""
-    tables = [_checked_table(path) for path, _ in own]
-    return tables + [Table(path, source.read(path)) for path in catalog.shipped_tables()]
+    return [_checked_table(path) for path, _ in own] + _shipped_tables()
+
+
+@cache
+def _shipped_tables() -> list["Table"]:
+    return [Table(path, source.read(path)) for path in catalog.shipped_tables()]
 
 
 def _words(model: str) -> str:
