@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LITELLM := 1.114.2
 
-.PHONY: demo test test-browser lint live generate bench bench-viewer check-models
+.PHONY: demo test test-peers test-browser lint live generate bench bench-viewer check-models
 
 demo: .venv/installed
 	@$(BIN)/mmsp demo
@@ -11,6 +11,10 @@ demo: .venv/installed
 # Bytecode is kept even where the environment says otherwise, or each process that a test starts compiles mmsp anew.
 test: .venv/installed-dev
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses=auto --dist=worksteal
+
+# The slow comparisons with other packages: the vendors' SDKs, the reference package and jmespath.
+test-peers: .venv/installed-dev .peers/checks/installed
+	MMSP_VENDORS_PYTHON=$(CURDIR)/.peers/checks/bin/python $(BIN)/pytest --numprocesses=auto -m peers
 
 # The viewer, in the `chromium` on PATH or the browser that MMSP_CHROMIUM names.
 test-browser: .venv/installed-browser

@@ -1,7 +1,6 @@
 """Marked signatures and the traces' added fields go to the reference package and come back."""
 
 import json
-import os
 import subprocess
 from pathlib import Path
 
@@ -11,9 +10,9 @@ import mmsp
 from tests.calling.support import CLAUDE, GEMINI, OVERLOADED, at, claude, claude_events, gemini
 from tests.calling.test_signatures import signatures_in
 from tests.support.builders import user
+from tests.support.peers import PEERS_PYTHON
 from tests.support.server import Reply
 
-THEIR_PYTHON = os.environ.get("MMSP_VENDORS_PYTHON")
 TRACED = {"trace_id": "ours"}
 
 
@@ -24,7 +23,7 @@ def as_the_sdk_needs_it(events):
     return Reply(body, headers={"content-type": "text/event-stream"})
 
 
-@pytest.mark.skipif(not THEIR_PYTHON, reason="needs MMSP_VENDORS_PYTHON, an environment with .ci/peers.txt")
+@pytest.mark.peers
 def test_the_reference_continues_and_shows_our_traces(server, tmp_path):
     messages = []
     for model, answer in [(CLAUDE, claude()), (GEMINI, gemini())]:
@@ -36,7 +35,7 @@ def test_the_reference_continues_and_shows_our_traces(server, tmp_path):
         mmsp.stream(CLAUDE, [*messages, user("And?")], TRACED, **at(server)).collect()
 
     server.reply(as_the_sdk_needs_it(claude_events(signature="their-sig")))
-    program = [THEIR_PYTHON, "-I", Path(__file__).with_name("reference_reader.py")]
+    program = [PEERS_PYTHON, "-I", Path(__file__).with_name("reference_reader.py")]
     done = subprocess.run(
         [*program, server.url, tmp_path / "cache/ours.json", CLAUDE, "anthropic-official"], capture_output=True
     )

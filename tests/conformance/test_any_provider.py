@@ -2,7 +2,6 @@
 
 import copy
 import json
-import os
 import subprocess
 from pathlib import Path
 
@@ -12,9 +11,9 @@ import mmsp
 from mmsp.engine.loading import catalog
 from tests.conformance.recordings import ANSWERS
 from tests.support.builders import WEATHER, result, user
+from tests.support.peers import PEERS_PYTHON
 from tests.wires.support import CHAT_MODELS
 
-VENDORS_PYTHON = os.environ.get("MMSP_VENDORS_PYTHON")
 WITH_TYPES = ["openai-chat", "openai-official", "anthropic-official", "google-genai", "google-official", "mistral"]
 WITH_TYPES += ["cohere", "bedrock-converse", "ollama"]
 MEDIA = ("inline_data.done", "inline_thinking.done")
@@ -84,12 +83,12 @@ def test_no_call_or_result_is_lost_and_no_thinking_turns_into_text(name):
 def misfits(lines):
     script = Path(__file__).with_name("vendor_types.py")
     given = "\n".join(map(json.dumps, lines))
-    done = subprocess.run([VENDORS_PYTHON, "-P", script], input=given, capture_output=True, text=True)
+    done = subprocess.run([PEERS_PYTHON, "-P", script], input=given, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout.splitlines()
 
 
-@pytest.mark.skipif(not VENDORS_PYTHON, reason="needs MMSP_VENDORS_PYTHON, an environment with .ci/peers.txt")
+@pytest.mark.peers
 def test_the_bodies_fit_the_vendors_own_request_types():
     lines = [[name, source, body] for name in WITH_TYPES for source, body in requests(name)]
 

@@ -11,7 +11,7 @@ import pytest
 
 import mmsp
 from mmsp.engine.loading.models import all_ids, facts_of
-from tests.conformance.test_any_provider import VENDORS_PYTHON, misfits
+from tests.conformance.test_any_provider import misfits
 from tests.support.builders import WEATHER, assistant, call, result, user
 
 GATEWAYS = ["openai-chat", "openrouter", "openrouter-responses", "vercel", "github-models", "databricks"]
@@ -119,7 +119,7 @@ def test_each_request_fits_its_models_row(host):
             assert "city" in json.dumps(body), place
 
 
-@pytest.mark.skipif(not VENDORS_PYTHON, reason="needs MMSP_VENDORS_PYTHON, an environment with .ci/peers.txt")
+@pytest.mark.peers
 def test_each_request_fits_the_vendors_request_types():
     distinct = {
         (host, json.dumps(body | {"model": ""})): [host, f"{model},{name}", body]

@@ -1,4 +1,5 @@
 import jmespath
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from jmespath.exceptions import JMESPathError
@@ -33,6 +34,7 @@ def outcome(evaluate, document):
         return type(error)
 
 
+@pytest.mark.peers
 @settings(max_examples=1500)
 @given(expressions, documents)
 def test_closures_agree_with_jmespath(expression, document):
