@@ -30,7 +30,7 @@ CIRCLE["self"] = CIRCLE
         (assistant(call("c", arguments={"a": {1: 2}})), "/content_items/0/arguments/a: the key 1"),
         (assistant(call("c", arguments=CIRCLE)), "limit of 128"),
         (assistant(thinking("x", signature="s")), "only thinking.*repair"),
-        (user(result("c")), "`c` is a result, but no tool call.*repair"),
+        (user(result("c")), "`c` answers no open call.*repair"),
     ],
 )
 def test_a_bad_message(message, says):

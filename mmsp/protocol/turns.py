@@ -74,7 +74,7 @@ def check_turns(messages: Sequence[Any], client_type: str) -> Pairing:
         fault = (
             "has no result in the user messages after it"
             if kind == "unanswered"
-            else "is a result, but no tool call with that id is waiting for one"
+            else "answers no open call: no tool call with that id is waiting for a result"
         )
         raise InvalidMessageError(
             client_type, f"`{item['tool_call_id']}` {fault}; {REPAIR_ADVICE}", item["type"], index
