@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 import uvicorn
@@ -108,3 +109,13 @@ def process(folder, config, *arguments, name="gateway"):
 def _is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def through_the_sdks(python, url, models):
+    """What `sdk_program.py` prints. `-I` keeps our folder off its path, since the reference has our import name."""
+    command = [os.path.abspath(python), "-I", Path(__file__).with_name("sdk_program.py"), url, KEY, *models]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    printed = json.loads(done.stdout)
+    assert printed["listed"] == [list(models)] * 3 and len(printed["trips"]) == 9 * len(models)
+    return printed["trips"]
