@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LITELLM := 1.114.2
 
-.PHONY: demo test test-peers test-browser lint live generate bench bench-viewer check-models
+.PHONY: demo test test-peers test-browser lint live clients generate bench bench-gateway bench-viewer check-models
 
 demo: .venv/installed
 	@$(BIN)/mmsp demo
@@ -29,12 +29,19 @@ lint: .venv/installed-dev
 live: .venv/installed-dev .peers/checks/installed
 	MMSP_REFERENCE_PYTHON=$(CURDIR)/.peers/checks/bin/python tests/live/server/with-server.sh $(BIN)/pytest tests/live
 
+# Codex, Gemini CLI, opencode and pi through the gateway, in a network namespace that has only loopback (Linux, Node 20).
+clients: .venv/installed-dev .peers/clients/installed
+	tests/clients/offline.sh $(BIN)/pytest tests/clients
+
 # Rewrites schemas/ and the generated pages in docs/.
 generate: .venv/installed
 	$(BIN)/python -m scripts.generate
 
 bench: .venv/installed-dev .peers/bench/installed
 	$(BIN)/python -m benchmarks --peers-python .peers/bench/bin/python $(ARGS)
+
+bench-gateway: .venv/installed-serve
+	$(BIN)/python -m benchmarks.gateway
 
 bench-viewer: .venv/installed-browser
 	$(BIN)/python -m benchmarks.viewer
@@ -50,6 +57,14 @@ check-models: .venv/installed
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@
+
+.venv/installed-serve: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[serve]'
+	@touch $@
+
+.peers/clients/installed: tests/clients/programs.txt
+	npm install --prefix $(@D) --ignore-scripts $$(cat $^)
 	@touch $@
 
 .venv/installed-browser: .venv/installed-dev
