@@ -9,15 +9,13 @@ from tests.faults.provider import Provider
 from tests.gateway.providers import ANSWER, PROVIDERS, row, tool_turn
 from tests.gateway.support import KEY, through_the_sdks
 
-VENDORS_PYTHON = os.environ.get("MMSP_VENDORS_PYTHON")
 
-
-@pytest.mark.skipif(not VENDORS_PYTHON, reason="needs MMSP_VENDORS_PYTHON, an environment with .ci/peers.txt")
+@pytest.mark.peers
 def test_each_finishes_a_signed_tool_round_trip(gateway):
     with ExitStack() as stack:
         providers = {wire: stack.enter_context(Provider()) for wire in PROVIDERS}
         for wire, provider in providers.items():
             provider.play(tool_turn(wire))
         gateway.serve(*(row(*each) for each in providers.items()), api_keys=[KEY])
-        trips = through_the_sdks(VENDORS_PYTHON, gateway.url, PROVIDERS)
+        trips = through_the_sdks(os.environ["MMSP_VENDORS_PYTHON"], gateway.url, PROVIDERS)
     assert trips == {name: ["weather", {"city": "Paris"}, ANSWER] for name in trips}
