@@ -1,6 +1,6 @@
 """One message format and one stream grammar for every LLM provider. A provider is a YAML file."""
 
-from mmsp import history
+from mmsp import history, testing
 from mmsp.abort_signal import AbortSignal
 from mmsp.calling.counting import acount_tokens, count_tokens
 from mmsp.calling.instrumenting import instrument, uninstrument
@@ -103,5 +103,6 @@ __all__ = [
     "normalize_legacy_messages",
     "run_tools",
     "stream",
+    "testing",
     "uninstrument",
 ]

@@ -62,7 +62,9 @@ def test_every_error_is_exported_and_every_export_exists():
 
 
 def test_the_library_imports_neither_the_command_line_nor_an_extra():
-    program = "import sys, mmsp; mmsp.stream('llamacpp:m', 'Hi'); print(*sys.modules)"
+    program = (
+        "import sys, mmsp; mmsp.history.load, mmsp.testing.fake; mmsp.stream('llamacpp:m', 'Hi'); print(*sys.modules)"
+    )
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     extras = {"aiohttp", "botocore", "google.auth", "genai_prices", "opentelemetry", "pydantic", "starlette"}
     assert "httpx" in loaded and not {"mmsp.cli", "jsonschema", *extras} & set(loaded)
