@@ -83,10 +83,12 @@ class UniConfig(TypedDict, total=False):
     max_tokens: Annotated[int, "Output token limit."]
     temperature: Annotated[float, "Sampling temperature."]
     top_p: Annotated[
-        float, "Sample only from the likeliest tokens that make up this share.", ("minimum", 0), ("maximum", 1)
+        float, "Sample only from the likeliest tokens, up to this total probability.", ("minimum", 0), ("maximum", 1)
     ]
     seed: Annotated[int, "Ask for repeatable sampling, where the provider has it."]
-    stop: Annotated[list[Annotated[str, ("minLength", 1)]], "Stop sequences: the answer ends where one would come."]
+    stop: Annotated[
+        list[Annotated[str, ("minLength", 1)]], "Stop sequences. The answer ends just before the first of them."
+    ]
     system_prompt: Annotated[str, "System instruction; there is no system role."]
     tools: Annotated[_Tools, "The tools that the model may call. In Python, each may be a function."]
     tool_choice: Annotated[

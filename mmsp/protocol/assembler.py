@@ -217,7 +217,9 @@ class Assembler:
             item.pieces.append(content)
         elif content.strip():
             name, call_id, text = item.fields["name"], item.fields["tool_call_id"], item.joined() + content
-            raise ToolCallArgumentParseError(self._client_type, name, call_id, text, "text follows the closed object")
+            raise ToolCallArgumentParseError(
+                self._client_type, name, call_id, text, "more text came after the JSON object had ended"
+            )
 
     def _close(self, item: ArrivingItem) -> None:
         if item.closed:

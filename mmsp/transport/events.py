@@ -9,7 +9,7 @@ from typing import Any, Self
 from mmsp.transport.drivers import AsyncDriver, BlockingDriver, Driver, finish
 from mmsp.types import UniEvent
 
-_CLOSED = "it was closed, abandoned or had failed before its end; make a new call"
+_CLOSED = "it was closed or left early, or has already failed; make a new call"
 
 
 class Events:

@@ -184,7 +184,7 @@ class _Builder:
     def _value(self, event: Any, depth: int) -> Any:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
-                raise self._mark(event).error(f"no anchor `&{event.anchor}` ends before this")
+                raise self._mark(event).error(f"no anchor `&{event.anchor}` is complete before this alias")
             value, size, height = self._anchors[event.anchor]
             self._count(event, size, depth + height)
             return value
@@ -209,7 +209,9 @@ class _Builder:
         if depth > limits.MAPPING_DEPTH:
             raise self._mark(event).error(f"nested deeper than the limit of {limits.MAPPING_DEPTH} levels")
         if self._size > limits.MAPPING_NODES:
-            raise self._mark(event).error(f"past the limit of {limits.MAPPING_NODES} values, aliases written out")
+            raise self._mark(event).error(
+                f"past the limit of {limits.MAPPING_NODES} values, counting each alias as the values that it stands for"
+            )
 
     def _until(self, end: type) -> Iterator[Any]:
         while not isinstance(event := next(self._events), end):

@@ -110,7 +110,9 @@ class Compiler:
     def _count(self, size: int, node: Any) -> None:
         self.definitions.nodes += size
         if self.definitions.nodes > limits.MAPPING_NODES:
-            raise mark_of(node).error(f"past the limit of {limits.MAPPING_NODES} values, `$use` written out")
+            raise mark_of(node).error(
+                f"past the limit of {limits.MAPPING_NODES} values, counting each `$use` as its whole definition"
+            )
 
     def _template(self, node: Any) -> Template:
         self._count(1, node)

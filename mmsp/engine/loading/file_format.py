@@ -43,7 +43,7 @@ class EndpointSection(TypedDict, total=False):
 
 
 class Batch(TypedDict, total=False):
-    """The limits of one request. A call that passes them is sent as several, whose answers are read as one."""
+    """The limits of one request. A larger call is split into several requests, and their answers are joined."""
 
     messages: Annotated[int | None, "The most messages.", ("minimum", 1)]
     tokens: Annotated[int | None, "The most tokens. Each byte of text in UTF-8 is counted as one.", ("minimum", 1)]
@@ -142,7 +142,9 @@ class Schemas(TypedDict, total=False):
     """Fits the JSON Schemas in the config to the provider."""
 
     tools: Annotated[SchemaFits | None, "For each tool's `parameters`."]
-    strict_tools: Annotated[SchemaFits | None, "For those of a `strict` tool, beside the changes under `tools`."]
+    strict_tools: Annotated[
+        SchemaFits | None, "For the `parameters` of a `strict` tool, in addition to the changes under `tools`."
+    ]
     output: Annotated[SchemaFits | None, "For `output_schema`. The answer is still checked against the caller's own."]
 
 
@@ -472,14 +474,18 @@ class _Sections(TypedDict, total=False):
     ]
     define: Annotated[dict[str, TemplateSource], "Named templates for `$use`. A later layer can replace one."]
     stream: Annotated[StreamSection, "How a response is read."]
-    response: Annotated[ResponseSection, "What is known of an answer beside its message."]
+    response: Annotated[ResponseSection, "How to read the answer's id, its model and its cache writes."]
     signing: Annotated[SigningSection, "Whose signatures the provider makes and takes."]
     errors: Annotated[ErrorsSection, "How an error is read and classified."]
     listing: Annotated[ListingSection, "How the provider's models are listed."]
     counting: Annotated[CountingSection, "How a call's input tokens are counted."]
 
 
-_Import = TypedDict("_Import", {"import": Annotated[ImportSection, "How a request is read back."]}, total=False)
+_Import = TypedDict(
+    "_Import",
+    {"import": Annotated[ImportSection, "How a request in this format is converted into messages and a config."]},
+    total=False,
+)
 
 
 class Variant(_Sections, _Import, total=False):
