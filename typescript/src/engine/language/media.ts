@@ -1,0 +1,109 @@
+/** Base64, data URIs, MIME types, and what the first bytes of an image say about it. */
+
+import { ArgumentError, UnreadableError } from "./values.js";
+
+export type Size = { width: number; height: number };
+
+const FORMATS = new Map([
+  ["jpg", "jpeg"],
+  ["wave", "wav"],
+]);
+
+/** The bytes of base64 in either alphabet, with or without padding. */
+export function decodeBase64(text: string): Buffer {
+  const digits = text.replace(/={1,2}$/, "");
+  if (/[^\w+/-]/.test(digits) || digits.length % 4 === 1) throw new ArgumentError("this is not base64");
+  return Buffer.from(digits, "base64");
+}
+
+export function isDataUri(url: string): boolean {
+  return url.slice(0, 5).toLowerCase() === "data:";
+}
+
+export function readDataUri(url: string): { mime_type: string; data: string } | null {
+  if (!isDataUri(url)) return null;
+  const [head, mime_type] = /^data:([^;,]+)(?:;[^,]*)?;base64,/i.exec(url) ?? [];
+  if (!head || !mime_type) throw new UnreadableError("a data URI must have the form data:TYPE;base64,DATA");
+  return { mime_type, data: url.slice(head.length) };
+}
+
+function typeAndSubtype(mimeType: string): string[] {
+  return mimeType.replace(/;.*/s, "").trim().toLowerCase().split("/");
+}
+
+export function mediaKind(mimeType: string): string {
+  const [type = "", subtype] = typeAndSubtype(mimeType);
+  if (["image", "audio", "video"].includes(type)) return type;
+  return subtype === "pdf" ? "pdf" : "other";
+}
+
+export function mediaFormat(mimeType: string): string {
+  const [type, subtype = ""] = typeAndSubtype(mimeType);
+  const format = subtype.replace(/^x-/, "");
+  return type === "audio" && format === "mpeg" ? "mp3" : (FORMATS.get(format) ?? format);
+}
+
+/** The MIME type that an image's first bytes show. */
+export function imageType(bytes: Buffer): string | null {
+  const start = bytes.toString("latin1", 0, 12);
+  if (start.startsWith("\x89PNG")) return "image/png";
+  if (start.startsWith("GIF8")) return "image/gif";
+  if (start.startsWith("\xff\xd8\xff")) return "image/jpeg";
+  return start.startsWith("RIFF") && start.slice(8) === "WEBP" ? "image/webp" : null;
+}
+
+/** The size of the image in a data URI, scaled down to fit `longestSide`. */
+export function imageSize(url: string, longestSide: number): Size | null {
+  const size = isDataUri(url) ? sizeOf(Buffer.from(url.slice(url.indexOf(",") + 1), "base64")) : null;
+  if (!size?.width || !size.height) return null;
+  const longest = Math.max(size.width, size.height);
+  if (longest <= longestSide) return size;
+  const scaled = (side: number) => Math.max(1, Math.round((side * longestSide) / longest));
+  return { width: scaled(size.width), height: scaled(size.height) };
+}
+
+function sizeOf(bytes: Buffer): Size | null {
+  try {
+    switch (imageType(bytes)) {
+      case "image/png":
+        return { width: bytes.readUInt32BE(16), height: bytes.readUInt32BE(20) };
+      case "image/gif":
+        return { width: bytes.readUInt16LE(6), height: bytes.readUInt16LE(8) };
+      case "image/jpeg":
+        return jpegSize(bytes);
+      case "image/webp":
+        return webpSize(bytes);
+      default:
+        return null;
+    }
+  } catch (error) {
+    if (error instanceof RangeError) return null; // the header is cut short
+    throw error;
+  }
+}
+
+function jpegSize(bytes: Buffer): Size | null {
+  let offset = 2;
+  while (bytes[offset] === 0xff) {
+    const marker = bytes.readUInt8(offset + 1);
+    const startsFrame = marker >> 4 === 0xc && ![0xc4, 0xc8, 0xcc].includes(marker);
+    if (startsFrame) return { width: bytes.readUInt16BE(offset + 7), height: bytes.readUInt16BE(offset + 5) };
+    offset += marker === 0xff ? 1 : 2 + bytes.readUInt16BE(offset + 2);
+  }
+  return null;
+}
+
+function webpSize(bytes: Buffer): Size | null {
+  switch (bytes.toString("latin1", 12, 16)) {
+    case "VP8 ":
+      return { width: bytes.readUInt16LE(26) & 0x3fff, height: bytes.readUInt16LE(28) & 0x3fff };
+    case "VP8L": {
+      const bits = bytes.readUInt32LE(21);
+      return { width: (bits & 0x3fff) + 1, height: ((bits >>> 14) & 0x3fff) + 1 };
+    }
+    case "VP8X":
+      return { width: bytes.readUIntLE(24, 3) + 1, height: bytes.readUIntLE(27, 3) + 1 };
+    default:
+      return null;
+  }
+}

@@ -1,0 +1,90 @@
+/** Regular expressions: the subset that every interpreter shares, and what a file in language 1 may write. */
+
+import { ArgumentError } from "./values.js";
+
+/** `anywhere` ignores the case of A to Z, as `matches` does. The others heed case. */
+export type Use = "anywhere" | "capture" | "start" | "whole";
+
+const PIECE = /\\.|\[\^?(?:\\.|[^\\\]])*\]|\(\?.?|[*+?]\??|\{\d+(?:,\d*)?\}\??|./gsu;
+const ESCAPE = /^\\[dwDWbnrt^$\\.*+?()[\]{}/|]$/;
+const CLASS = /^\[\^?(?!\^?\]$)(?:\\[-dwnrt^$\\.*+?()[\]{}/|]|[^\\[\]])+\]$|^\[\^\^\]$/u;
+const REPEAT = /^[*+?]|^\{\d/;
+const MAX_CACHED = 500;
+
+/** Python's meaning of what JavaScript writes otherwise. JavaScript refuses whatever else differs. */
+const LANGUAGE_1: Record<string, string> = {
+  $: "(?=\\n?$)",
+  ".": "[^\\n]",
+  "\\A": "^",
+  "\\Z": "$",
+  "\\d": "\\p{Nd}",
+  "\\w": "[\\p{L}\\p{N}_]",
+  "\\-": "-",
+  "(?P": "(?",
+};
+
+const cache = new Map<string, RegExp>();
+
+/** Throws an `ArgumentError` for a pattern that the language does not take. */
+export function compilePattern(pattern: string, use: Use, language: 1 | 2 = 2): RegExp {
+  const key = `${language}${use} ${pattern}`;
+  let compiled = cache.get(key);
+  if (!compiled) {
+    if (cache.size >= MAX_CACHED) cache.clear();
+    compiled = translate(pattern, use, language);
+    cache.set(key, compiled);
+  }
+  return compiled;
+}
+
+function translate(pattern: string, use: Use, language: 1 | 2): RegExp {
+  let pieces: string[] = pattern.match(PIECE) ?? [];
+  let flags = "su";
+  if (language === 1) {
+    pieces = pieces.map((piece) => LANGUAGE_1[piece] ?? piece);
+    if (use === "anywhere") flags += "i";
+  } else {
+    checkSubset(pattern, pieces);
+    if (use === "anywhere") pieces = pieces.map(inEitherCase);
+  }
+  try {
+    const { source } = new RegExp(pieces.join(""), flags);
+    return new RegExp(use === "whole" ? `^(?:${source})$` : use === "start" ? `^(?:${source})` : source, flags);
+  } catch (error) {
+    throw new ArgumentError(`\`${pattern}\` is not a regular expression: ${(error as Error).message.split(": ").at(-1)}`);
+  }
+}
+
+function checkSubset(pattern: string, pieces: string[]): void {
+  const refuse = (why: string) => new ArgumentError(`the regular expression \`${pattern}\` ${why}`);
+  const firstGroup = pieces.indexOf("(");
+  const open: number[] = [];
+  for (const [index, piece] of pieces.entries()) {
+    if (!isShared(piece, pieces[index - 1] ?? "(")) throw refuse(`is outside the shared subset at \`${piece}\``);
+    if (piece.startsWith("(")) open.push(index);
+    const start = piece === ")" ? open.pop() : undefined;
+    if (start === undefined || !REPEAT.test(pieces[index + 1] ?? "")) continue;
+    if (pieces[start] === "(?=" || pieces[start] === "(?!") throw refuse("repeats a look-ahead");
+    if (start < firstGroup && firstGroup < index) throw refuse("has its first group inside a repeated group");
+  }
+}
+
+function isShared(piece: string, previous: string): boolean {
+  if (piece.startsWith("\\")) return ESCAPE.test(piece);
+  if (piece.startsWith("[")) return CLASS.test(piece);
+  if (piece.startsWith("(")) return ["(", "(?:", "(?=", "(?!"].includes(piece);
+  if (REPEAT.test(piece)) return !REPEAT.test(previous);
+  return !"]{}".includes(piece);
+}
+
+/** The flag `i` would fold letters outside ASCII too. */
+function inEitherCase(piece: string): string {
+  if (/^[A-Za-z]$/.test(piece)) return `[${piece.toLowerCase()}${piece.toUpperCase()}]`;
+  if (!piece.startsWith("[")) return piece;
+  const negated = piece.startsWith("[^");
+  const members = `[${piece.slice(negated ? 2 : 1).replace(/^\^/, "\\^")}`;
+  const holds = (letter: string) => compilePattern(members, "capture").test(letter);
+  const letters = [..."abcdefghijklmnopqrstuvwxyz"].filter((letter) => holds(letter) || holds(letter.toUpperCase()));
+  const either = `(?:${members}|[${letters.join("")}${letters.join("").toUpperCase()}])`;
+  return negated ? `(?:(?!${either}).)` : either;
+}

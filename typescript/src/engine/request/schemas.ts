@@ -1,0 +1,97 @@
+/** Fits a JSON Schema to what a provider takes, as `prepare.schemas` says. */
+
+import type { SchemaFits } from "../../generated/mapping.js";
+import { entriesOf, equal, isMap, type Json, type JsonMap, keysOf, mapOf, memberOf, overlaid, without, writeJson } from "../../protocol/json.js";
+import { asList, isTrue, RefusedError } from "../language/values.js";
+
+const UNIONS = ["allOf", "anyOf", "oneOf"];
+const TABLES = ["properties", "patternProperties", "$defs", "definitions"];
+const NESTED = ["items", "prefixItems", "additionalProperties", ...UNIONS];
+
+/** A fitted copy. Throws a `RefusedError` if no change keeps the schema's meaning. */
+export function fitSchema(schema: JsonMap, fits: SchemaFits): JsonMap {
+  let root = schema;
+  if (fits.object_root) root = objectRoot(root);
+  if (fits.flat_root) root = flatRoot(root);
+  return fitEach(root, fits) as JsonMap;
+}
+
+function mapAt(schema: Json, keyword: string): JsonMap {
+  const value = memberOf(schema, keyword);
+  return isMap(value) ? value : {};
+}
+
+function objectRoot(schema: JsonMap): JsonMap {
+  if (schema.type === "object") return schema;
+  const [, table = "", name = ""] = /^#\/(\$defs|definitions)\/([^/]+)$/.exec(String(schema.$ref)) ?? [];
+  const definition = memberOf(memberOf(schema, table), name);
+  const root = isMap(definition) ? overlaid(definition, without(schema, "$ref")) : schema;
+  if (!asList(root.type ?? "object").includes("object")) throw new RefusedError("its root must be an object");
+  return overlaid(root, { type: "object", properties: root.properties ?? {} });
+}
+
+function flatRoot(schema: JsonMap): JsonMap {
+  const unions = UNIONS.filter((keyword) => keyword in schema);
+  if (!unions.length) return schema;
+  const offered = new Map<string, Json[]>();
+  const required = new Set(asList(schema.required ?? null));
+  for (const keyword of unions) {
+    const branches = asList(schema[keyword] ?? null);
+    for (const [name, property] of branches.flatMap((branch) => entriesOf(mapAt(branch, "properties")))) {
+      const choices = offered.get(name) ?? [];
+      if (!choices.some((choice) => equal(choice, property))) offered.set(name, [...choices, property]);
+    }
+    const demands = branches.map((branch) => asList(memberOf(branch, "required")));
+    for (const name of demands.flat()) {
+      if (keyword === "allOf" || demands.every((names) => names.includes(name))) required.add(name);
+    }
+  }
+  const own = mapAt(schema, "properties");
+  const added = [...offered]
+    .filter(([name]) => !Object.hasOwn(own, name))
+    .map(([name, choices]) => [name, choices.length > 1 ? { anyOf: choices } : (choices[0] as Json)] as const);
+  const flat = overlaid(schema, { properties: overlaid(own, mapOf(added)) }, required.size ? { required: [...required] } : {});
+  return described(flat, unions);
+}
+
+function fitEach(given: Json, fits: SchemaFits): Json {
+  if (Array.isArray(given)) return given.map((member) => fitEach(member, fits));
+  if (!isMap(given)) return given;
+  const fitted = ([keyword, value]: [string, Json]): [string, Json] => {
+    if (NESTED.includes(keyword)) return [keyword, fitEach(value, fits)];
+    if (!TABLES.includes(keyword) || !isMap(value)) return [keyword, value];
+    return [keyword, mapOf(entriesOf(value).map(([name, inner]) => [name, fitEach(inner, fits)]))];
+  };
+  return mapOf(entriesOf(fitOne(given, fits)).map(fitted));
+}
+
+function fitOne(given: JsonMap, fits: SchemaFits): JsonMap {
+  let schema = given;
+  if (fits.untyped_refs && "$ref" in schema) schema = without(schema, "type");
+  if (fits.any_of && !("anyOf" in schema)) {
+    schema = mapOf(entriesOf(schema).map(([keyword, value]) => [keyword === "oneOf" ? "anyOf" : keyword, value]));
+  }
+  const isObject = "type" in schema ? asList(schema.type ?? null).includes("object") : "properties" in schema;
+  const names = keysOf(mapAt(schema, "properties"));
+  if (fits.closed && isObject) {
+    const hasFreeKeys = isTrue(schema.additionalProperties ?? null) || isTrue(schema.patternProperties ?? null);
+    if (hasFreeKeys && !names.length) throw new RefusedError("an object with free keys cannot be closed");
+    schema = overlaid(schema, { additionalProperties: false });
+  }
+  if (fits.all_required && isObject && names.length) {
+    schema = overlaid(schema, { required: [...new Set([...asList(schema.required ?? null), ...names])] });
+  }
+  const refused = entriesOf(schema).filter(([keyword, value]) => {
+    const taken = memberOf(fits.described, keyword);
+    return Array.isArray(taken) && !taken.some((each) => equal(each, value));
+  });
+  return described(schema, refused.map(([keyword]) => keyword));
+}
+
+/** Takes keywords off a schema, and tells the model of them in its description. */
+function described(schema: JsonMap, keywords: string[]): JsonMap {
+  if (!keywords.length) return schema;
+  const taken = mapOf(keywords.map((keyword) => [keyword, memberOf(schema, keyword)]));
+  const note = `It must also meet this JSON Schema: ${writeJson(taken)}`;
+  return overlaid(without(schema, ...keywords), { description: schema.description ? `${schema.description}\n\n${note}` : note });
+}

@@ -1,0 +1,201 @@
+/** Cuts the bytes of a body into frames. How the bytes arrive never changes the result. */
+
+import { StringDecoder } from "node:string_decoder";
+import { crc32 } from "node:zlib";
+import { type JsonMap, mapOf } from "../../protocol/json.js";
+import { MAX_FRAME, MAX_STRAY, TooLargeError } from "../../protocol/limits.js";
+
+/** Takes a frame's data and headers. A last frame that has no terminator may have been cut. */
+export type OnFrame = (data: string, headers: JsonMap | null, unterminated: boolean) => void;
+
+export interface Framer {
+  /** The start of the text that is in no frame. */
+  readonly stray: string;
+  /** Whether the body ended inside a frame that cannot be read. */
+  readonly cut: boolean;
+  feed(chunk: Uint8Array): void;
+  end(): void;
+}
+
+/** The body is not in the framing that the mapping names. */
+export class FramingError extends Error {}
+
+abstract class TextFramer implements Framer {
+  stray = "";
+  readonly cut = false;
+  /** What has come since the last frame, or the last line. */
+  protected pending = "";
+  private readonly utf8 = new StringDecoder();
+  private started = false;
+
+  constructor(protected readonly onFrame: OnFrame) {}
+
+  feed(chunk: Uint8Array): void {
+    const text = this.utf8.write(chunk);
+    if (!text) return;
+    this.read(this.started ? text : text.replace(/^\ufeff/, ""));
+    this.started = true;
+    checkSize(this.pending.length);
+  }
+
+  end(): void {
+    this.readLast(this.pending + this.utf8.end());
+  }
+
+  protected abstract read(text: string): void;
+  protected abstract readLast(rest: string): void;
+}
+
+class WholeBody extends TextFramer {
+  protected read(text: string): void {
+    this.pending += text;
+  }
+
+  protected readLast(body: string): void {
+    if (body.trim()) this.onFrame(body, null, true);
+  }
+}
+
+abstract class LineFramer extends TextFramer {
+  private afterReturn = false;
+
+  protected read(given: string): void {
+    let text = this.afterReturn && given.startsWith("\n") ? given.slice(1) : given;
+    this.afterReturn = text.endsWith("\r");
+    if (text.includes("\r")) text = text.replace(/\r\n?/g, "\n");
+    let start = 0;
+    for (let end = text.indexOf("\n"); end >= 0; end = text.indexOf("\n", start)) {
+      const line = this.pending + text.slice(start, end);
+      this.pending = "";
+      start = end + 1;
+      this.readLine(line);
+    }
+    this.pending += text.slice(start);
+  }
+
+  protected abstract readLine(line: string): void;
+}
+
+class JsonLines extends LineFramer {
+  protected readLine(line: string): void {
+    if (line.trim()) this.onFrame(line, null, false);
+  }
+
+  protected readLast(line: string): void {
+    if (line.trim()) this.onFrame(line, null, true);
+  }
+}
+
+class ServerSentEvents extends LineFramer {
+  private data: string | null = null;
+  private headers: JsonMap | null = null;
+
+  protected readLine(line: string): void {
+    if (!line) {
+      this.dispatch(false);
+    } else if (line.startsWith("data:")) {
+      const data = line.slice(line[5] === " " ? 6 : 5);
+      this.data = this.data === null ? data : `${this.data}\n${data}`;
+      checkSize(this.data.length);
+    } else if (line.startsWith("event:")) {
+      this.headers = { event: line.slice(6).trim() };
+    } else if (!/^(?:id|retry)?:/.test(line) && this.stray.length <= MAX_STRAY) {
+      this.stray += `${line}\n`;
+    }
+  }
+
+  protected readLast(line: string): void {
+    if (line) this.readLine(line);
+    this.dispatch(true);
+  }
+
+  private dispatch(unterminated: boolean): void {
+    const { headers } = this;
+    const data = this.data?.trim();
+    this.data = this.headers = null;
+    if (data) this.onFrame(data, headers, unterminated);
+  }
+}
+
+/** `application/vnd.amazon.eventstream`: two lengths and their checksum, headers, a payload, and a checksum of all. */
+class BinaryEvents implements Framer {
+  private static readonly PRELUDE = 12;
+  /** The size of a header's value for each type; -1 where a length comes first. */
+  private static readonly SIZES = [0, 0, 1, 2, 4, 8, -1, -1, 8, 16];
+  private static readonly STRING = 7;
+
+  stray = "";
+  cut = false;
+  private chunks: Uint8Array[] = [];
+  private held = 0;
+  private needed = BinaryEvents.PRELUDE;
+  private started = false;
+
+  constructor(private readonly onFrame: OnFrame) {}
+
+  feed(chunk: Uint8Array): void {
+    this.chunks.push(chunk);
+    this.held += chunk.length;
+    if (this.held < this.needed) return;
+    let bytes: Buffer = Buffer.concat(this.chunks);
+    for (this.needed = this.lengthOf(bytes); bytes.length >= this.needed; this.needed = this.lengthOf(bytes)) {
+      this.readMessage(bytes.subarray(0, this.needed));
+      bytes = bytes.subarray(this.needed);
+    }
+    this.chunks = [bytes];
+    this.held = bytes.length;
+  }
+
+  end(): void {
+    this.cut = this.held > 0;
+    if (!this.started) this.stray = Buffer.concat(this.chunks).toString();
+  }
+
+  /** How many bytes must be there before more can be read. */
+  private lengthOf(bytes: Buffer): number {
+    if (bytes.length < BinaryEvents.PRELUDE) return BinaryEvents.PRELUDE;
+    if (crc32(bytes.subarray(0, 8)) !== bytes.readUInt32BE(8)) {
+      if (this.started) throw new FramingError("a frame's checksum is wrong");
+      if (bytes.length > MAX_STRAY) throw new FramingError("the body has no frame");
+      return MAX_STRAY + 1; // the body may be a bare error, so it is kept to its end
+    }
+    this.started = true;
+    const length = bytes.readUInt32BE(0);
+    checkSize(length);
+    if (length < BinaryEvents.PRELUDE + bytes.readUInt32BE(4) + 4) throw new FramingError("a frame's length is wrong");
+    return length;
+  }
+
+  private readMessage(message: Buffer): void {
+    if (crc32(message.subarray(0, -4)) !== message.readUInt32BE(message.length - 4)) {
+      throw new FramingError("a frame's checksum is wrong");
+    }
+    const payloadStart = BinaryEvents.PRELUDE + message.readUInt32BE(4);
+    const headers = BinaryEvents.headersOf(message.subarray(BinaryEvents.PRELUDE, payloadStart));
+    this.onFrame(message.toString("utf8", payloadStart, message.length - 4) || "{}", headers, false);
+  }
+
+  private static headersOf(bytes: Buffer): JsonMap {
+    const headers: [string, string][] = [];
+    let offset = 0;
+    const take = (size: number | undefined) => {
+      if (size === undefined || offset + size > bytes.length) throw new FramingError("a frame's headers are damaged");
+      offset += size;
+      return bytes.subarray(offset - size, offset);
+    };
+    while (offset < bytes.length) {
+      const name = take(take(1).readUInt8()).toString();
+      const type = take(1).readUInt8();
+      const size = BinaryEvents.SIZES[type];
+      const value = take(size === -1 ? take(2).readUInt16BE() : size);
+      if (type === BinaryEvents.STRING) headers.push([name, value.toString()]);
+    }
+    return mapOf(headers);
+  }
+}
+
+function checkSize(size: number): void {
+  if (size > MAX_FRAME) throw new TooLargeError("one event is larger than 128 MiB");
+}
+
+export const FRAMERS = { sse: ServerSentEvents, ndjson: JsonLines, json: WholeBody, eventstream: BinaryEvents };

@@ -1,0 +1,16 @@
+/** How much a provider may send. */
+
+const MIB = 1024 * 1024;
+
+export const MAX_FRAME = 128 * MIB;
+export const MAX_ITEM = 256 * MIB;
+/** Text that is in no frame. */
+export const MAX_STRAY = MIB;
+export const MAX_REFUSAL = MIB;
+export const MAX_IMAGE = 64 * MIB;
+/** Levels of nesting in a call's arguments, a schema or a stored history. */
+export const MAX_DEPTH = 128;
+export const MAX_PAGES = 1000;
+
+/** A limit was passed where the client type is not known. The caller gets a `LimitExceededError`. */
+export class TooLargeError extends Error {}
