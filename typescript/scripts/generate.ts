@@ -24,10 +24,14 @@ function writeTypes(file: string, names: string[]): void {
 }
 
 /** Compiling ahead of time means that the package needs no validator, and no `eval`, when it runs. */
-function writeValidators(file: string, exports: Record<string, string>): void {
-  const ajv = new Ajv2020({ code: { source: true, esm: true }, strict: false, unicode: false, logger: false });
-  for (const name of Object.values(exports)) ajv.addSchema(schema(name), name);
-  writeFileSync(here(`src/generated/${file}.ts`), `${HEADER}// @ts-nocheck\n${standalone.default(ajv, exports)}\n`);
+function writeValidators(file: string, names: Record<string, string>): void {
+  const ajv = new Ajv2020({ code: { source: true, esm: true }, strict: false, unicode: false, validateFormats: false, logger: false });
+  for (const name of Object.values(names)) ajv.addSchema(schema(name), name);
+  const code = standalone
+    .default(ajv, { ...names, isJsonSchema: "https://json-schema.org/draft/2020-12/schema" })
+    .replaceAll('require("ajv/dist/runtime/equal").default', "equal");
+  const imports = 'import { equal } from "../protocol/json.js";';
+  writeFileSync(here(`src/generated/${file}.ts`), `${HEADER}// @ts-nocheck\n${imports}\n${code}\n`);
 }
 
 writeTypes("protocol", ["message", "event", "config"]);

@@ -8,9 +8,9 @@ import { randomBytes } from "node:crypto";
 import { LimitExceededError, StreamProtocolError, ToolCallArgumentParseError } from "../errors.js";
 import type { AssistantMessage, DeltaEvent, EventContentItem } from "../types.js";
 import { Arriving, isSigned, type Key, type Kind, type Piece } from "./arriving.js";
-import { isMap, type JsonMap, parseJson } from "./json.js";
+import { depthOf, isMap, type JsonMap, parseJson } from "./json.js";
 import { MAX_DEPTH, MAX_ITEM } from "./limits.js";
-import { checkEvent, depthOf } from "./validation.js";
+import { checkEvent } from "./validation.js";
 
 /** What a fragment says beside its content. */
 export interface Marks {
@@ -95,6 +95,13 @@ export class Assembler {
   closeAll(): void {
     for (const item of this.queue) this.finish(item);
     this.advance();
+  }
+
+  /** The done items, and the text and thinking that were still growing. Half of a call or an image is of no use. */
+  itemsSoFar(): AssistantMessage["content_items"] {
+    const growing = this.queue.filter(({ kind, pieces }) => (kind === "text" || kind === "thinking") && pieces.length);
+    const done = growing.map((item) => ({ ...itemOf(item, "done", item.text), ...(item.fidelity && { fidelity: item.fidelity }) }));
+    return [...this.items, ...(done as AssistantMessage["content_items"])];
   }
 
   private emptyThought(key: Key, fidelity: JsonMap): void {

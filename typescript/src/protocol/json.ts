@@ -94,3 +94,12 @@ export function writeJson(value: Json): string {
   if (!text.includes("\\ud")) return text;
   return text.replace(ESCAPED_SURROGATE, (found) => (found === "\\\\" ? found : "\ufffd"));
 }
+
+/** How many lists and maps lie inside each other. It does not recurse, since the value may be of any depth. */
+export function depthOf(value: Json): number {
+  let depth = 0;
+  for (let level = [value]; level.some((member) => typeof member === "object" && member !== null); depth++) {
+    level = level.flatMap((member) => (typeof member === "object" && member !== null ? Object.values(member) : []));
+  }
+  return depth;
+}

@@ -105,6 +105,13 @@ function floats(vector: Json): Json {
   return Array.from({ length: bytes.length / 4 }, (_, index) => bytes.readFloatLE(index * 4));
 }
 
+function packedFloats(numbers: Json[]): Json {
+  if (!numbers.every(isNumber)) throw new ArgumentError("it takes a list of numbers");
+  const bytes = Buffer.alloc(numbers.length * 4);
+  for (const [index, number] of numbers.entries()) bytes.writeFloatLE(number, index * 4);
+  return bytes.toString("base64");
+}
+
 function patternFunctions(language: 1 | 2): Record<string, Signature> {
   return {
     matches: [
@@ -150,6 +157,7 @@ const LANGUAGE_2: Record<string, Signature> = {
   from_base64: ["text", on(isText, fromBase64)],
   standard_base64: ["text", on(isText, (text) => decodeBase64(text).toString("base64"))],
   floats: ["vector", floats],
+  packed_floats: ["numbers", on(isList, packedFloats)],
   media_kind: ["mime_type", on(isText, mediaKind)],
   media_format: ["mime_type", on(isText, mediaFormat)],
   to_data_uri: ["mime_type, data", on(isText, (type, data) => (isText(data) ? `data:${type};base64,${data}` : null))],

@@ -1,5 +1,6 @@
 /** Regular expressions: the subset that every interpreter shares, and what a file in language 1 may write. */
 
+import { mistake, type Node } from "./source.js";
 import { ArgumentError } from "./values.js";
 
 /** `anywhere` ignores the case of A to Z, as `matches` does. The others heed case. */
@@ -35,6 +36,15 @@ export function compilePattern(pattern: string, use: Use, language: 1 | 2 = 2): 
     cache.set(key, compiled);
   }
   return compiled;
+}
+
+/** The pattern that a mapping has written at this node, if it has one. */
+export function patternAt(node: Node | undefined, use: Use): RegExp | undefined {
+  try {
+    return node && compilePattern(String(node.value), use, node.file.language);
+  } catch (error) {
+    throw node && error instanceof ArgumentError ? mistake(node, error.message) : error;
+  }
 }
 
 function translate(pattern: string, use: Use, language: 1 | 2): RegExp {

@@ -48,7 +48,7 @@ export class ModelTables {
   factsOf(model: string, followsLike = true): Facts {
     const words = wordsOf(model);
     let facts = this.familyFacts(model);
-    for (const row of this.tables.toReversed().flatMap((table) => (table.family ? [] : table.models))) {
+    for (const row of this.tables.toReversed().flatMap((table) => (table.family ? [] : (table.models ?? [])))) {
       if (!row.ids.some((id) => names(id, words))) continue;
       if (followsLike && row.like !== undefined) facts = row.like === null ? {} : this.factsOf(row.like, false);
       facts = { ...facts, ...factsIn(row) };
@@ -60,10 +60,11 @@ export class ModelTables {
     const table = this.familyOf(wordsOf(model.replace(/.*\//s, ""))) ?? this.familyOf(wordsOf(model));
     if (!table) return {};
     const words = wordsOf(model);
-    const row = bestRow(table.models, words);
+    const rows = table.models ?? [];
+    const row = bestRow(rows, words);
     const facts = row
-      ? inheritedFacts(table.models, row.index)
-      : { ...inheritedFacts(table.models, table.models.length - 1), inputs: null };
+      ? inheritedFacts(rows, row.index)
+      : { ...inheritedFacts(rows, rows.length - 1), inputs: null };
     const applies = (id: string) => names(id, words) && positionOf(id, wordsOf(row?.id ?? "")) < 0;
     const editions = (table.editions ?? []).filter(({ ids }) => ids.some(applies)).map(factsIn);
     return Object.assign({ family: [table.family].flat()[0] }, facts, ...editions);

@@ -1,0 +1,65 @@
+/** Reads mapping files and model tables, and holds the user's own to their schemas. */
+
+import type { ModelTable } from "../../generated/mapping.js";
+import { faultsOf } from "../../protocol/problems.js";
+import { type Schema, schemaOf } from "../../protocol/schemas.js";
+import { at, dataOf, membersOf, mistake, type Node, readSource, withMembers, withoutKeys } from "../language/source.js";
+import { isShipped, stamp, tableFiles } from "./catalog.js";
+import { ModelTables } from "./models.js";
+
+/** Sections that only the Python package runs. */
+const IGNORED = ["serve", "import", "response", "counting"];
+
+const shippedFiles = new Map<string, Node>();
+let tables: { stamp: string; tables: ModelTables } | undefined;
+
+export function readLayer(path: string): Node {
+  return read(path, checkedLayer);
+}
+
+export function checkedLayer(file: Node): Node {
+  const family = at(file, "family");
+  if (family) throw mistake(family, "this is a model table, which goes in a folder `models`");
+  return conforming(withoutIgnored(file), schemaOf("mapping", "MappingFile"));
+}
+
+/** The tables as they are now: a user's table is read again when it changes. */
+export function modelTables(): ModelTables {
+  const files = tableFiles();
+  const now = stamp(files);
+  if (tables?.stamp !== now) {
+    const checked = (file: Node) => conforming(file, schemaOf("models", "ModelTable"));
+    tables = { stamp: now, tables: new ModelTables(files.map((path) => dataOf(read(path, checked)) as ModelTable)) };
+  }
+  return tables.tables;
+}
+
+/** The tests check the shipped files, so that no program spends time on that. */
+function read(path: string, checked: (file: Node) => Node): Node {
+  if (!isShipped(path)) return checked(readSource(path));
+  const file = shippedFiles.get(path) ?? readSource(path);
+  shippedFiles.set(path, file);
+  return file;
+}
+
+function withoutIgnored(layer: Node): Node {
+  const kept = new Map(membersOf(withoutKeys(layer, ...IGNORED)));
+  const variants = kept.get("variants");
+  if (variants && membersOf(variants).size) {
+    const each = [...membersOf(variants)].map(
+      ([name, variant]) => [name, membersOf(variant).size ? withoutKeys(variant, ...IGNORED) : variant] as const,
+    );
+    kept.set("variants", withMembers(variants, each));
+  }
+  return withMembers(layer, kept);
+}
+
+function conforming(file: Node, schema: Schema): Node {
+  const [fault] = faultsOf(dataOf(file), schema);
+  if (!fault) return file;
+  const place = fault.path.reduce(
+    (node: Node, step) => (Array.isArray(node.value) ? node.value[Number(step)] : membersOf(node).get(`${step}`)) ?? node,
+    file,
+  );
+  throw mistake(place, fault.message);
+}

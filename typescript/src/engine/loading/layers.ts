@@ -1,0 +1,98 @@
+/** Stacks the files of a mapping into one document, and lays a variant over that. */
+
+import { dirname, join, resolve } from "node:path";
+import { suggestion } from "../../protocol/wording.js";
+import { at, membersOf, mistake, type Node, withMembers, withNodeAt, withoutKeys } from "../language/source.js";
+import { clientTypes, filesNamed, isPath, isShipped, nameOf, SHIPPED, shipped } from "./catalog.js";
+import { readLayer } from "./files.js";
+import { mergeLayer } from "./merging.js";
+import { revived } from "./retired.js";
+
+/** What an `operation` replaces, even where its mapping has none. */
+const OPERATION_SECTIONS = ["defaults", "config", "prepare", "items", "runs", "message", "stream"];
+const OPERATION_REQUEST = ["path", "query", "body", "per_message", "batch"];
+
+export class Layers {
+  /** Every file that has been read. */
+  readonly files = new Set<string>();
+
+  /** A file, merged over everything that it extends. */
+  stack(top: Node): Node {
+    const chain = [top];
+    for (let parent = at(top, "extends"); parent; parent = at(chain[0], "extends")) {
+      const seen = chain.map(({ file }) => file.path);
+      const candidates = pathsOf(parent);
+      const path = candidates.find((candidate) => !seen.includes(candidate));
+      if (!path) throw mistake(parent, `\`extends\` is circular at \`${parent.value}\``);
+      chain.unshift(this.read(path));
+    }
+    const extended = chain.flatMap(({ file }) => (isShipped(file.path) ? nameOf(file.path) : []));
+    return chain.reduce((below, layer) => this.over(...revived(below, layer, extended)), readLayer(join(SHIPPED, "base.yaml")));
+  }
+
+  withVariant(document: Node, variant: Node): Node {
+    const [overlay, operation] = [at(variant, "overlay"), at(variant, "operation")];
+    let result = document;
+    if (overlay) result = this.over(result, this.named(overlay));
+    if (operation) result = withOperation(result, this.stack(this.named(operation)));
+    return this.over(result, withoutKeys(variant, "model", "has", "when", "overlay", "operation"));
+  }
+
+  /** Refuses overlays whose variants lead back to them. */
+  checkOverlays(layer: Node, inside: string[] = []): void {
+    for (const variant of membersOf(at(layer, "variants")).values()) {
+      const overlay = at(variant, "overlay");
+      if (!overlay) continue;
+      const file = this.named(overlay);
+      if (inside.includes(file.file.path)) throw mistake(overlay, "overlays form a cycle");
+      this.checkOverlays(file, [...inside, file.file.path]);
+    }
+  }
+
+  private over(below: Node, layer: Node, including: string[] = []): Node {
+    let result = below;
+    for (const name of (at(layer, "include")?.value ?? []) as Node[]) {
+      const path = includedPath(name);
+      if (including.includes(path)) throw mistake(name, `\`include\` is circular at \`${name.value}\``);
+      result = this.over(result, this.read(path), [...including, path]);
+    }
+    return mergeLayer(result, withoutKeys(layer, "include", "extends", "language"));
+  }
+
+  private named(name: Node): Node {
+    return this.read(pathsOf(name)[0] as string);
+  }
+
+  private read(path: string): Node {
+    this.files.add(path);
+    return readLayer(path);
+  }
+}
+
+/** The files that a name may stand for, the one that counts first. */
+function pathsOf(node: Node): string[] {
+  const name = String(node.value);
+  if (isPath(name)) return [resolve(dirname(node.file.path), name)];
+  const paths = filesNamed(name);
+  if (!paths.length) throw mistake(node, `\`${name}\` is not a client type${suggestion(name, clientTypes())}`);
+  return paths;
+}
+
+function includedPath(node: Node): string {
+  const name = String(node.value);
+  const path = isPath(name) ? pathsOf(node)[0] : shipped("shared").get(name);
+  if (!path) throw mistake(node, `there is no shared file \`${name}\`${suggestion(name, shipped("shared").keys())}`);
+  return path;
+}
+
+function withOperation(document: Node, operation: Node): Node {
+  const replaced = (own: Node | undefined, other: Node | undefined, keys: string[]) =>
+    withMembers(own ?? operation, [
+      ...[...membersOf(own)].filter(([key]) => !keys.includes(key)),
+      ...[...membersOf(other)].filter(([key]) => keys.includes(key)),
+    ]);
+  const request = replaced(at(document, "request"), at(operation, "request"), OPERATION_REQUEST);
+  const define = withMembers(operation, [...membersOf(at(document, "define")), ...membersOf(at(operation, "define"))]);
+  const sections = replaced(document, operation, OPERATION_SECTIONS);
+  return withNodeAt(withNodeAt(sections, ["request"], request), ["define"], define);
+}

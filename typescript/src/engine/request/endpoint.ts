@@ -1,0 +1,65 @@
+/** A mapping's `endpoint` section: the base URL, and which URLs may get the environment's key. */
+
+import type { EndpointSection } from "../../generated/mapping.js";
+import type { JsonMap } from "../../protocol/json.js";
+import { patternAt } from "../language/patterns.js";
+import { at, dataOf, type Members, type Node } from "../language/source.js";
+import { Section, type Template } from "../language/templates.js";
+import { asText } from "../language/values.js";
+import { unshaped } from "./roots.js";
+
+/** An environment variable, trimmed. One that is blank counts as unset. */
+export function variable(name: string | null): string | null {
+  return (name && process.env[name]?.trim()) || null;
+}
+
+export class Endpoint {
+  readonly urlVariable: string | null;
+  readonly keyVariables: string[];
+  /** The variables that templates may read. */
+  readonly variables: string[];
+  readonly needsKey: boolean;
+  private readonly section: Section;
+  private readonly url: Template;
+  private readonly trusted: RegExp | undefined;
+
+  constructor(node: Node | undefined, definitions: Members) {
+    const { base_url_env, api_key_env, env, key_optional } = (dataOf(node) ?? {}) as EndpointSection;
+    this.urlVariable = base_url_env ?? null;
+    this.keyVariables = [api_key_env ?? []].flat();
+    this.variables = env ?? [];
+    this.needsKey = this.keyVariables.length > 0 && !key_optional;
+    this.section = new Section(definitions, unshaped("env"));
+    this.url = this.section.template(at(node, "base_url"));
+    this.trusted = patternAt(at(node, "trusted"), "whole");
+  }
+
+  environment(): JsonMap {
+    return Object.fromEntries(this.variables.map((name) => [name, variable(name)]).filter(([, value]) => value));
+  }
+
+  environmentKey(): string | null {
+    return this.keyVariables.map(variable).find(Boolean) ?? null;
+  }
+
+  defaultUrl(): string | null {
+    const url = this.url({ env: this.environment() });
+    return url ? asText(url) : null;
+  }
+
+  /** The variables that could give a base URL. */
+  unsetUrlVariables(): string[] {
+    const inDefault = this.variables.filter((name) => this.section.reads.has(name) && !variable(name));
+    return [this.urlVariable ?? [], inDefault].flat();
+  }
+
+  /** Whether the environment's credentials may go to the base URL that a caller passed. */
+  trusts(passed: string | null): boolean {
+    if (passed === null || this.trusted?.test(passed)) return true;
+    return comparable(passed) === comparable(this.defaultUrl() ?? "");
+  }
+}
+
+function comparable(url: string): string {
+  return url.replace(/^[^/]*\/\/[^/?]*/, (origin) => origin.toLowerCase()).replace(/^([^?]*?)\/+(?=\?|$)/, "$1");
+}

@@ -1,0 +1,110 @@
+/** A mapping's `prepare` section: the changes to a conversation that are made before any template runs. */
+
+import { InvalidMessageError, preview } from "../../errors.js";
+import type { PrepareSection, SchemaFits } from "../../generated/mapping.js";
+import type { Message } from "../../protocol/forms.js";
+import type { Json, JsonMap } from "../../protocol/json.js";
+import type { Config } from "../../protocol/validation.js";
+import type { ToolSchema } from "../../types.js";
+import { isDataUri } from "../language/media.js";
+import { patternAt } from "../language/patterns.js";
+import { at, dataOf, type Node } from "../language/source.js";
+import { RefusedError } from "../language/values.js";
+import { changeImages, correctMediaTypes, dropBlankText, isBlank, replaceCallIds, replaceToolNames } from "./mends.js";
+import { answerResults, imagesBesideResults, mergeNeighbours, userFirst } from "./roles.js";
+import { fitSchema } from "./schemas.js";
+import { moveSignatures, sortSignatures } from "./signatures.js";
+
+/** Where a prepared message stood among the caller's. A symbol survives a spread, and templates cannot see it. */
+const ORIGIN = Symbol("origin");
+
+export function originOf(message: Message & { [ORIGIN]?: number }): number | null {
+  return message[ORIGIN] ?? null;
+}
+
+export interface Circumstances {
+  config: Config;
+  /** The data URI of each image that has been downloaded. */
+  downloads: ReadonlyMap<string, string>;
+  /** Whether a signature with this `format` is sent. */
+  takes: (format: Json) => boolean;
+}
+
+export class Preparation {
+  readonly rules: PrepareSection;
+  private readonly imageUrls: RegExp | undefined;
+  private readonly toolNames: RegExp | undefined;
+  private readonly callIds: RegExp | undefined;
+
+  constructor(
+    private readonly client: string,
+    node: Node | undefined,
+  ) {
+    this.rules = (dataOf(node) ?? {}) as PrepareSection;
+    this.imageUrls = patternAt(at(node, "image_urls"), "start");
+    this.toolNames = patternAt(at(node, "tool_names", "pattern"), "whole");
+    this.callIds = patternAt(at(node, "call_ids", "pattern"), "whole");
+  }
+
+  /** The URLs that must be downloaded, each with the index of the first message that has it. */
+  toDownload(messages: Message[]): Map<string, number> {
+    const urls = new Map<string, number>();
+    if (!this.rules.download_images || this.rules.only_last || this.rules.passthrough) return urls;
+    for (const [index, message] of messages.entries()) {
+      changeImages(message, (url) => {
+        if (!isDataUri(url) && !urls.has(url)) urls.set(url, index);
+        return url;
+      });
+    }
+    return urls;
+  }
+
+  messages(given: Message[], { config, downloads, takes }: Circumstances): Message[] {
+    const { rules } = this;
+    let messages: Message[] = given.map((message, index) => ({
+      ...message,
+      content_items: message.content_items.map((item) => ({ ...item })),
+      [ORIGIN]: index,
+    }));
+    if (rules.only_last) return messages.slice(-1);
+    for (const message of messages) {
+      changeImages(message, (url, item) => this.checkedUrl(downloads.get(url) ?? url, item.type, message));
+      if (rules.correct_media_types) correctMediaTypes(message);
+    }
+    if (rules.drop_blank_text) messages = dropBlankText(messages);
+    if (this.toolNames) replaceToolNames(messages, this.toolNames, config.tools?.map(({ name }) => name) ?? []);
+    if (rules.call_ids) replaceCallIds(messages, this.callIds, rules.call_ids.unique ?? false);
+    for (const message of messages) {
+      sortSignatures(message, takes);
+      if (rules.signatures && message.role === "assistant") moveSignatures(message, rules.signatures);
+      if (rules.images_beside_results) imagesBesideResults(message);
+    }
+    if (rules.merge) messages = mergeNeighbours(messages, rules.merge);
+    if (rules.after_results) messages = answerResults(messages, rules.after_results);
+    return rules.user_first ? userFirst(messages, rules.user_first) : messages;
+  }
+
+  /** The value to send for a config key, or null to skip it. Throws a `RefusedError` if it cannot be fitted. */
+  setting(key: string, value: Json): Json {
+    const { schemas, drop_blank_text } = this.rules;
+    if (key === "system_prompt") return drop_blank_text && isBlank(value as string) ? null : value;
+    if (key === "output_schema" && schemas?.output) return fitSchema(value as JsonMap, schemas.output);
+    return key === "tools" ? ((value as ToolSchema[]).map((tool) => this.fittedTool(tool)) as Json) : value;
+  }
+
+  private fittedTool(tool: ToolSchema): ToolSchema {
+    const { schemas, tool_names } = this.rules;
+    if (tool_names?.enforced && this.toolNames?.test(tool.name) === false) {
+      throw new RefusedError(`the name \`${preview(tool.name)}\` must match ${tool_names.pattern}`);
+    }
+    const fits: SchemaFits = { ...schemas?.tools, ...(tool.strict ? schemas?.strict_tools : {}) };
+    const parameters = tool.parameters ?? (fits.closed ? {} : undefined);
+    return parameters && schemas ? { ...tool, parameters: fitSchema(parameters as JsonMap, fits) } : tool;
+  }
+
+  private checkedUrl(url: string, itemType: string, message: Message): string {
+    if (!this.imageUrls || isDataUri(url) || this.imageUrls.test(url)) return url;
+    const reason = `this provider cannot fetch the image \`${preview(url)}\`; send a file's bytes as inline_data`;
+    throw new InvalidMessageError(this.client, reason, itemType, originOf(message));
+  }
+}

@@ -1,0 +1,79 @@
+/** Sorts out the signatures that a provider cannot check, and moves the others to where it expects them. */
+
+import type { Facts, Signatures } from "../../generated/mapping.js";
+import type { Item, Message } from "../../protocol/forms.js";
+import { type Json, without } from "../../protocol/json.js";
+import { schemaOf } from "../../protocol/schemas.js";
+import { at, type Members, type Node } from "../language/source.js";
+import { Section, type Template } from "../language/templates.js";
+import { asText, isTrue } from "../language/values.js";
+
+const SIGNATURES = ["signature", "encrypted_content", "reasoning_details"];
+/** The protocol's text for thinking that is all in its signature. */
+const REDACTED = "_REDACTED_THINKING";
+
+/** A mapping's `signing` section. */
+export class Signing {
+  private readonly markTemplate: Template;
+  private readonly takesTemplate: Template | undefined;
+
+  constructor(node: Node | undefined, definitions: Members) {
+    const facts = schemaOf("mapping", "Facts");
+    const takes = at(node, "takes");
+    this.markTemplate = new Section(definitions, { facts }).template(at(node, "mark"));
+    this.takesTemplate = takes && new Section(definitions, { facts, format: undefined }).template(takes);
+  }
+
+  /** The `format` of a signature that arrives with none. */
+  mark(facts: Facts): string | null {
+    const mark = this.markTemplate({ facts });
+    return isTrue(mark) ? asText(mark) : null;
+  }
+
+  takes(facts: Facts, format: Json): boolean {
+    return !this.takesTemplate || format === this.mark(facts) || isTrue(this.takesTemplate({ facts, format }));
+  }
+}
+
+/** Takes off each signature whose format is not taken. An item that was only its signature is left out. */
+export function sortSignatures(message: Message, takes: (format: Json) => boolean): void {
+  message.content_items = message.content_items.filter((item) => {
+    const { fidelity } = item;
+    if (!fidelity || !SIGNATURES.some((name) => name in fidelity) || takes(fidelity.format ?? null)) return true;
+    removeFidelity(item, ...SIGNATURES, "format", "reasoning_id");
+    return item.text !== "" && item.thinking !== "" && item.thinking !== REDACTED;
+  });
+}
+
+export function moveSignatures({ content_items: items }: Message, rules: Signatures): void {
+  const first = items.find((item) => item.type === `${rules.first_needs_one}.done`);
+  if (first && !signatureOf(first)) {
+    const giver = items.slice(0, items.indexOf(first)).findLast(isSignedThinking);
+    if (giver) move(giver, first);
+    else if (rules.otherwise) first.fidelity = { ...first.fidelity, signature: rules.otherwise };
+  }
+  const canTake = (item: Item) =>
+    rules.pass_on_to?.some((kind) => item.type === `${kind}.done`) && !signatureOf(item) && item.text !== "";
+  for (const giver of items.filter(isSignedThinking)) {
+    const taker = items.slice(items.indexOf(giver) + 1).find(canTake);
+    if (taker) move(giver, taker);
+  }
+}
+
+function signatureOf(item: Item): Json {
+  return item.fidelity?.signature ?? null;
+}
+
+function isSignedThinking(item: Item): boolean {
+  return item.type === "thinking.done" && Boolean(signatureOf(item));
+}
+
+function move(giver: Item, taker: Item): void {
+  taker.fidelity = { ...taker.fidelity, signature: signatureOf(giver) };
+  removeFidelity(giver, "signature");
+}
+
+function removeFidelity(item: Item, ...names: string[]): void {
+  item.fidelity = without(item.fidelity ?? {}, ...names);
+  if (!isTrue(item.fidelity)) delete item.fidelity;
+}

@@ -1,0 +1,241 @@
+/** Turns the bytes of one answer into events. It does no I/O. */
+
+import {
+  EmptyResponseError,
+  IncompleteStreamError,
+  LimitExceededError,
+  MMSPError,
+  ProviderStreamError,
+  preview,
+  UnknownEventError,
+} from "../../errors.js";
+import type { Fragment } from "../../generated/mapping.js";
+import { Assembler } from "../../protocol/assembler.js";
+import { isMap, type Json, type JsonMap, memberOf, tryJson } from "../../protocol/json.js";
+import { MAX_STRAY, TooLargeError } from "../../protocol/limits.js";
+import { isThinking } from "../../protocol/turns.js";
+import { checkEvent } from "../../protocol/validation.js";
+import type { AssistantMessage, DeltaEvent, FinishReason, StopEvent, UsageMetadata } from "../../types.js";
+import type { Frame } from "../language/expressions.js";
+import { mistake } from "../language/source.js";
+import { ArgumentError, asText, isSet, UnreadableError } from "../language/values.js";
+import { variable } from "../request/endpoint.js";
+import type { Failures } from "./failures.js";
+import { Contents, mapIn } from "./fragments.js";
+import { FRAMERS, type Framer, FramingError } from "./framing.js";
+import { COUNTERS, type Rule, type Rules } from "./rules.js";
+
+/** What has come in one response. An answer has several if its messages were sent in batches. */
+interface Body {
+  readonly framer: Framer;
+  readonly usage: JsonMap;
+  finish: string | null;
+  hasFrames: boolean;
+  isCut: boolean;
+  /** Whether the wire's own end has come. */
+  ended: boolean;
+}
+
+export class Decoder {
+  /** What has ended the answer. The events before it are still given out. */
+  failure: MMSPError | null = null;
+  private readonly assembler: Assembler;
+  private readonly contents: Contents;
+  private readonly frame: Frame;
+  private readonly bodies: Body[] = [];
+  private body: Body;
+  private events: DeltaEvent[] = [];
+
+  constructor(
+    private readonly client: string,
+    private readonly rules: Rules,
+    private readonly failures: Failures,
+    mark: string | null,
+  ) {
+    this.assembler = new Assembler(client, (event) => this.events.push(event));
+    this.contents = new Contents(this.assembler, mark, rules.options.think_tag);
+    this.frame = rules.section.frame({});
+    this.body = this.nextBody();
+  }
+
+  get ended(): boolean {
+    return this.body.ended;
+  }
+
+  /** Begins another response of the same answer. */
+  nextBody(): Body {
+    const Framing = FRAMERS[this.rules.options.framing ?? "sse"];
+    const framer = new Framing((data, headers, unterminated) => this.readFrame(data, headers, unterminated));
+    this.body = { framer, usage: Object.create(null), finish: null, hasFrames: false, isCut: false, ended: false };
+    this.bodies.push(this.body);
+    return this.body;
+  }
+
+  feed(chunk: Uint8Array): DeltaEvent[] {
+    return this.eventsOf(() => {
+      this.body.framer.feed(chunk);
+      if (!this.body.hasFrames && this.body.framer.stray.length > MAX_STRAY) this.checkStray();
+    });
+  }
+
+  /** `lost` says how the connection failed, if the body did not end cleanly. */
+  endBody(lost?: string): DeltaEvent[] {
+    return this.eventsOf(() => {
+      const { body } = this;
+      body.framer.end();
+      if (!body.ended) this.checkStray();
+      const isClean = !lost && !body.isCut && !body.framer.cut;
+      const hasUsage = Object.values(this.rules.count(body.usage)).some((count) => count !== null);
+      if (body.finish === null || !(body.ended || (isClean && (hasUsage || this.rules.options.ends_with_body)))) {
+        const missing: IncompleteStreamError["missing"] = hasUsage ? [] : ["usage_metadata"];
+        if (body.finish === null) missing.push("finish_reason");
+        throw new IncompleteStreamError(this.client, missing, this.finishReason(), hasUsage ? this.usage() : null, lost);
+      }
+      this.contents.finish();
+    });
+  }
+
+  /** The stop event and the message, once every body has ended whole. */
+  finish(messageCount = 1, maxTokens?: Json): [StopEvent, AssistantMessage] {
+    const { items } = this.assembler;
+    const usage = this.usage();
+    let reason = this.finishReason() ?? "unknown";
+    const written = (usage.thoughts_tokens ?? 0) + (usage.response_tokens ?? 0);
+    if (reason === "stop" && this.rules.options.hides_length && written === maxTokens) reason = "length";
+    if (items.every(isThinking)) throw new EmptyResponseError(this.client, reason, usage);
+    const vectors = items.filter(({ type }) => type === "embedding.done").length;
+    if (vectors && vectors < messageCount) {
+      throw new ProviderStreamError(this.client, null, `${vectors} vectors came for ${messageCount} messages`);
+    }
+    if (reason === "stop" && items.some(({ type }) => type === "tool_call.done")) reason = "tool_call";
+    const ending = { usage_metadata: usage, finish_reason: reason, created_at: Date.now() };
+    const stop: StopEvent = { role: "assistant", event_type: "stop", content_items: [], ...ending };
+    checkEvent(this.client, stop);
+    return [stop, { role: "assistant", content_items: items, ...ending, usage_metadata: { ...usage } }];
+  }
+
+  /** The items and usage that have arrived, or null if there are none. */
+  partial(): AssistantMessage | null {
+    const items = this.assembler.itemsSoFar();
+    const usage = this.usage();
+    const hasUsage = Object.values(usage).some((count) => count !== null);
+    if (!items.length && !hasUsage) return null;
+    const metadata = { usage_metadata: hasUsage ? usage : null, finish_reason: null, created_at: Date.now() };
+    return { role: "assistant", content_items: items, ...metadata };
+  }
+
+  private eventsOf(read: () => void): DeltaEvent[] {
+    try {
+      if (!this.failure) read();
+    } catch (error) {
+      this.failure = this.publicError(error);
+    }
+    const { events } = this;
+    this.events = [];
+    return events;
+  }
+
+  private publicError(error: unknown): MMSPError {
+    if (error instanceof MMSPError) return error;
+    if (error instanceof FramingError) return new ProviderStreamError(this.client, null, error.message);
+    if (error instanceof TooLargeError) return new LimitExceededError(this.client, error.message);
+    if (error instanceof RangeError) return new LimitExceededError(this.client, "an event nests too deep");
+    throw error;
+  }
+
+  private readFrame(data: string, headers: JsonMap | null, unterminated: boolean): void {
+    const { body, rules, frame } = this;
+    body.hasFrames = true;
+    if (data === rules.options.end_marker) {
+      body.ended = true;
+      return;
+    }
+    const event = tryJson(data);
+    if (event === undefined) {
+      if (body.ended) return;
+      if (!unterminated) throw new ProviderStreamError(this.client, null, `an event is not JSON: ${preview(data)}`);
+      body.isCut = true;
+      return;
+    }
+    frame[0] = event;
+    frame[1] = headers;
+    for (const { index, evaluate } of rules.roots) frame[index] = evaluate(frame);
+    let unknownName: string | undefined;
+    if (rules.dispatch) {
+      const name = asText(rules.dispatch(frame));
+      const rule = rules.named.get(name);
+      if (rule) this.run(rule);
+      else unknownName = name;
+    } else {
+      for (const rule of rules.inOrder) this.run(rule);
+    }
+    const reported = rules.error?.(frame) ?? null;
+    if (isSet(reported)) throw this.failures.inStream(reported);
+    if (unknownName !== undefined && isDebugging()) throw new UnknownEventError(this.client, data, unknownName);
+  }
+
+  private run({ name, place, evaluate }: Rule): void {
+    try {
+      const result = evaluate(this.frame);
+      if (Array.isArray(result)) for (const fragment of result) this.apply(fragment);
+      else this.apply(result);
+    } catch (error) {
+      if (!(error instanceof ArgumentError || error instanceof UnreadableError)) throw error;
+      throw mistake(place, `the rule \`${name}\` cannot read this event: ${error.message}`);
+    }
+  }
+
+  private apply(result: Json): void {
+    if (result === null) return;
+    const { body } = this;
+    const fragment: Fragment = mapIn("a fragment", result);
+    this.contents.apply(fragment, fragment.key ?? this.rules.key?.(this.frame) ?? null);
+    if (fragment.usage) mergeUsage(body.usage, mapIn("usage", fragment.usage), false);
+    if (fragment.add_usage) mergeUsage(body.usage, mapIn("add_usage", fragment.add_usage), true);
+    if (fragment.finish || fragment.finish === 0) body.finish = asText(fragment.finish);
+    if (isSet(fragment.end)) body.ended = true;
+    if (isSet(fragment.error)) throw this.failures.inStream(fragment.error ?? null);
+  }
+
+  /** Some servers answer with a bare error, or with a web page, under the status 200. */
+  private checkStray(): void {
+    const text = this.body.framer.stray.trim();
+    if (!text) return;
+    const reported = this.rules.errorIn(tryJson(text) ?? null);
+    if (isSet(reported)) throw this.failures.inStream(reported);
+    if (this.body.hasFrames) return;
+    const reason = `the response is not in the wire's format (${this.rules.options.framing}): ${preview(text)}`;
+    throw new ProviderStreamError(this.client, null, reason);
+  }
+
+  private finishReason(): FinishReason | null {
+    const { finish } = this.body;
+    return finish === null ? null : ((memberOf(this.rules.options.finish, finish) as FinishReason) ?? "unknown");
+  }
+
+  private usage(): UsageMetadata {
+    return this.bodies
+      .map(({ usage }) => this.rules.count(usage))
+      .reduce((total, counts) => {
+        for (const name of COUNTERS) if (counts[name] !== null) total[name] = (total[name] ?? 0) + counts[name];
+        return total;
+      });
+  }
+}
+
+function mergeUsage(merged: JsonMap, report: JsonMap, adds: boolean): void {
+  for (const [name, value] of Object.entries(report)) {
+    const earlier = merged[name];
+    if (isMap(value)) {
+      const inner = isMap(earlier) ? earlier : Object.create(null);
+      mergeUsage(inner, value, adds);
+      merged[name] = inner;
+    } else if (value !== null && value !== "") {
+      merged[name] = adds && typeof value === "number" && typeof earlier === "number" ? earlier + value : value;
+    }
+  }
+}
+
+function isDebugging(): boolean {
+  return !["0", "false", "no", "off"].includes(variable("MMSP_DEBUG")?.toLowerCase() ?? "0");
+}

@@ -1,0 +1,145 @@
+/** Applies the content of fragments to an assembler, with the state that a mapping can ask for by name. */
+
+import type { Fragment } from "../../generated/mapping.js";
+import { isSigned, type Key } from "../../protocol/arriving.js";
+import type { Assembler, Marks } from "../../protocol/assembler.js";
+import { entriesOf, isMap, type Json, type JsonMap, writeJson } from "../../protocol/json.js";
+import { decodeBase64 } from "../language/media.js";
+import { ArgumentError, isSet, isTrue, typeName } from "../language/values.js";
+import { ThinkTags } from "./think-tags.js";
+
+const UNMARKED: Marks = { key: null, fidelity: null, open: false, whole: false };
+
+/** Its methods throw an `ArgumentError` for a fragment whose values are of the wrong type. */
+export class Contents {
+  private readonly skipped = new Set<Key>();
+  private readonly paragraphs = new Map<Key, Json>();
+  /** The pieces of `add_fidelity`, joined so far. */
+  private readonly growing = new Map<Key, JsonMap>();
+  private readonly tags: ThinkTags | undefined;
+
+  constructor(
+    private readonly assembler: Assembler,
+    /** The `format` of a signature that arrives with none. */
+    private readonly mark: string | null,
+    thinkTag: string | null | undefined,
+  ) {
+    if (thinkTag) this.tags = new ThinkTags(thinkTag, (kind, piece) => assembler.content(kind, piece, UNMARKED));
+  }
+
+  apply(fragment: Fragment, givenKey: Json): void {
+    const key = keyOf(givenKey);
+    const open = isSet(fragment.open);
+    if (key !== null) {
+      if (isSet(fragment.skip)) this.skipped.add(key);
+      else if (open) this.skipped.delete(key);
+      if (this.skipped.has(key)) return;
+    }
+    this.content(fragment, { key, open, whole: isSet(fragment.whole), fidelity: this.fidelityOf(fragment.fidelity) });
+    if (fragment.add_fidelity) this.grow(key, mapIn("add_fidelity", fragment.add_fidelity));
+    if (isSet(fragment.close)) {
+      this.tags?.flush();
+      this.giveGrown(key);
+      this.assembler.close(key);
+    }
+  }
+
+  /** Closes every item, at the end of a whole response. */
+  finish(): void {
+    this.tags?.flush();
+    for (const key of this.growing.keys()) this.giveGrown(key);
+    this.assembler.closeAll();
+  }
+
+  private content(fragment: Fragment, marks: Marks): void {
+    const { assembler, tags } = this;
+    const { text, thinking, tool_call: call, embedding, piece } = fragment;
+    const media = fragment.inline_data ?? fragment.inline_thinking;
+    if (tags && !tags.isOver) {
+      if (text != null && !marks.fidelity && !marks.whole) {
+        tags.feed(textIn("text", text));
+        return;
+      }
+      if (text || thinking || call || media || embedding) tags.flush();
+    }
+    if (text != null) {
+      this.words("text", textIn("text", text), fragment.paragraph, marks);
+    } else if (thinking != null) {
+      this.words("thinking", textIn("thinking", thinking), fragment.paragraph, marks);
+    } else if (call != null) {
+      const { id, name, arguments: given } = mapIn("tool_call", call);
+      const written = isMap(given) ? (isTrue(given) ? writeJson(given) : "") : textIn("arguments", given);
+      assembler.call({ id: textIn("id", id), name: textIn("name", name), arguments: written }, marks);
+    } else if (media != null) {
+      const kind = fragment.inline_data ? "inline_data" : "inline_thinking";
+      const { data, mime_type } = mapIn(kind, media);
+      assembler.content(kind, decodeBase64(textIn("data", data)), marks, textIn("mime_type", mime_type));
+    } else if (embedding != null) {
+      if (!Array.isArray(embedding)) throw wrongType("embedding", "a list", embedding);
+      assembler.content("embedding", embedding as number[], marks);
+    } else if (piece != null && piece !== "") {
+      this.piece(textIn("piece", piece), marks);
+    } else if (marks.fidelity) {
+      assembler.fidelity(marks.key, marks.fidelity);
+    }
+  }
+
+  private words(kind: "text" | "thinking", piece: string, paragraph: Json | undefined, marks: Marks): void {
+    let gap = "";
+    if (piece && paragraph != null) {
+      const item = this.assembler.current(marks.key);
+      const isAnother = (this.paragraphs.get(marks.key) ?? paragraph) !== paragraph;
+      if (isAnother && item?.kind === kind && !item.closed) gap = "\n\n";
+      this.paragraphs.set(marks.key, paragraph);
+    }
+    this.assembler.content(kind, gap + piece, marks);
+  }
+
+  private piece(piece: string, marks: Marks): void {
+    const item = this.assembler.current(marks.key);
+    const kind = item?.closed ? undefined : item?.kind;
+    if (kind === "tool_call") this.assembler.call({ id: "", name: "", arguments: piece }, marks);
+    else if (kind === "text" || kind === "thinking") this.assembler.content(kind, piece, marks);
+    else throw new ArgumentError("a `piece` continues an item, and none with its key is open");
+  }
+
+  private grow(key: Key, pieces: JsonMap): void {
+    const joined = this.growing.get(key) ?? {};
+    for (const [name, piece] of entriesOf(pieces)) joined[name] = `${joined[name] ?? ""}${textIn(name, piece)}`;
+    this.growing.set(key, joined);
+  }
+
+  private giveGrown(key: Key): void {
+    const fidelity = this.fidelityOf(this.growing.get(key));
+    this.growing.delete(key);
+    if (fidelity) this.assembler.fidelity(key, fidelity);
+  }
+
+  private fidelityOf(given: Json | undefined): JsonMap | null {
+    if (given == null) return null;
+    const values = Object.entries(mapIn("fidelity", given)).filter(([, value]) => value !== null && value !== "");
+    if (!values.length) return null;
+    const fidelity = Object.fromEntries(values);
+    if (this.mark && isSigned(fidelity)) fidelity.format ??= this.mark;
+    return fidelity;
+  }
+}
+
+function wrongType(name: string, wanted: string, value: Json): Error {
+  return new ArgumentError(`\`${name}\` must be ${wanted}, and is of the type ${typeName(value)}`);
+}
+
+function keyOf(value: Json): Key {
+  if (value === null || typeof value === "string" || typeof value === "number") return value;
+  throw wrongType("key", "text or a number", value);
+}
+
+function textIn(name: string, value: Json | undefined): string {
+  if (typeof value === "string" || value == null) return value ?? "";
+  throw wrongType(name, "text", value);
+}
+
+export function mapIn(name: string, value: Json): JsonMap {
+  if (isMap(value)) return value;
+  throw wrongType(name, "a map", value);
+}

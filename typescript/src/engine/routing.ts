@@ -1,0 +1,61 @@
+/** Picks the mapping that serves a model. */
+
+import { preview, RoutingError } from "../errors.js";
+import { memberOf } from "../protocol/json.js";
+import { suggestion } from "../protocol/wording.js";
+import { compilePattern } from "./language/patterns.js";
+import { clientTypes, filesNamed, routes } from "./loading/catalog.js";
+import { modelTables } from "./loading/files.js";
+import { type ClientType, loadMapping, type Mapping } from "./mapping.js";
+import { variable } from "./request/endpoint.js";
+import { baseUrlOf } from "./target.js";
+
+export interface Route {
+  mapping: Mapping;
+  /** The model's id at the provider. */
+  model: string;
+  /** Whether nothing named a provider, so that the id alone picked the mapping. */
+  byId: boolean;
+}
+
+/** A `clientType` always gets the mapping that it names. */
+export function route(given: string, options: { clientType?: ClientType; baseUrl?: string; like?: string }): Route {
+  if (options.clientType) return { mapping: loadMapping(options.clientType), model: given, byId: false };
+  const usual = usualRoute(given);
+  const { model, mapping } = usual;
+  const isAt = (address: string, { plan }: Mapping) => matches(address, baseUrlOf(plan, model, options) ?? "");
+  for (const exception of routes().exceptions) {
+    if (!matches(exception.model, given)) continue;
+    if (exception.with_fact && !memberOf(modelTables().factsOf(options.like || model), exception.with_fact)) continue;
+    if (!isAt(exception.base_url, mapping)) continue;
+    if (!exception.use) throw new RoutingError(given, mapping.name, `cannot call \`${preview(given)}\`: ${exception.refuse}`);
+    // A user's file over the first mapping must not be lost, and one over the second must not move the request.
+    const other = loadMapping(exception.use);
+    if (mapping.isShipped && isAt(exception.base_url, other)) return { ...usual, mapping: other };
+  }
+  return usual;
+}
+
+/** The client type that an id picks, by its start or else by a pattern. */
+export function clientTypeOf(model: string): string | undefined {
+  const { prefixes, patterns } = routes();
+  const byPrefix = Object.entries(prefixes).find(([prefix]) => model.toLowerCase().startsWith(prefix))?.[1];
+  return byPrefix ?? Object.entries(patterns).find(([, each]) => each.some((pattern) => matches(pattern, model)))?.[0];
+}
+
+function usualRoute(model: string): Route {
+  const [, provider, id = ""] = /^([^:]*):(.*)$/s.exec(model) ?? [];
+  const file = provider && filesNamed(provider)[0];
+  if (file) return { mapping: loadMapping(file), model: id, byId: false };
+  const configured = variable("CLIENT_TYPE");
+  const chosen = configured ?? clientTypeOf(model);
+  if (chosen) return { mapping: loadMapping(chosen), model, byId: !configured };
+  const reason = provider
+    ? `\`${preview(provider)}\` is not a provider${suggestion(provider, clientTypes())}`
+    : `no provider is known for the model \`${preview(model)}\`; write \`provider:model\`, or pass clientType`;
+  throw new RoutingError(model, null, reason);
+}
+
+function matches(pattern: string, text: string): boolean {
+  return compilePattern(`^(?:${pattern})$`, "anywhere").test(text);
+}
