@@ -25,7 +25,8 @@ export function declarations(definitions: Record<string, Schema>): string {
   const types = Object.entries(definitions).map(
     ([name, schema]) => `${comment(schema, "")}export type ${name} = ${typeOf(schema)};\n`,
   );
-  return ['import type { Json } from "../protocol/json.js";\n', ...types].join("\n");
+  const text = types.join("\n");
+  return /\bJson\b/.test(text) ? `import type { Json } from "../protocol/json.js";\n\n${text}` : text;
 }
 
 function typeOf(schema: Schema): string {

@@ -25,7 +25,13 @@ function writeTypes(file: string, names: string[]): void {
 
 /** Compiling ahead of time means that the package needs no validator, and no `eval`, when it runs. */
 function writeValidators(file: string, names: Record<string, string>): void {
-  const ajv = new Ajv2020({ code: { source: true, esm: true }, strict: false, unicode: false, validateFormats: false, logger: false });
+  const ajv = new Ajv2020({
+    code: { source: true, esm: true },
+    strict: false,
+    unicode: false,
+    validateFormats: false,
+    logger: false,
+  });
   for (const name of Object.values(names)) ajv.addSchema(schema(name), name);
   const code = standalone
     .default(ajv, { ...names, isJsonSchema: "https://json-schema.org/draft/2020-12/schema" })

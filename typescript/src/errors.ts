@@ -14,7 +14,7 @@
  *         │   ├── OverloadedError, SignatureRefusedError
  *         │   └── ConnectionFailedError, RequestTimeoutError
  *         ├── ProviderStreamError, IncompleteStreamError, EmptyResponseError, LimitExceededError
- *         └── ToolCallArgumentParseError, OutputSchemaError
+ *         └── ToolCallArgumentParseError
  */
 
 import type { JsonMap } from "./protocol/json.js";
@@ -325,21 +325,11 @@ export class ToolCallArgumentParseError extends ClientError {
   }
 }
 
-/** The answer is not JSON that follows `output_schema`. */
-export class OutputSchemaError extends ClientError {
-  constructor(
-    client: string,
-    /** The answer. */
-    readonly text: string,
-    message: string,
-  ) {
-    super(client, message);
-  }
-}
+export const CUT = "...[truncated]...";
 
 /** The text, with its middle cut out if it is too long for a message. */
 export function preview(text: string): string {
-  return text.length <= 160 ? text : `${text.slice(0, 72)}...[truncated]...${text.slice(-72)}`;
+  return text.length <= 160 ? text : `${text.slice(0, 72)}${CUT}${text.slice(-72)}`;
 }
 
 export function describe({ pointer, message }: Problem): string {

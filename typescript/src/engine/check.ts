@@ -4,7 +4,17 @@ import { at, mistake, type Node } from "./language/source.js";
 import type { Plan } from "./plan.js";
 
 const REQUIRED = ["request.path", "request.body", "stream.framing", "stream.rules"];
-const PARTS = ["endpoint", "address", "settings", "preparation", "encoder", "signing", "rules", "failures", "listing"] as const;
+const PARTS = [
+  "endpoint",
+  "address",
+  "settings",
+  "preparation",
+  "encoder",
+  "signing",
+  "rules",
+  "failures",
+  "listing",
+] as const;
 
 /** Throws a `MappingError` for the first mistake. `top` is the mapping's own file. */
 export function checkPlan(plan: Plan, top: Node): void {

@@ -2,7 +2,17 @@
 
 import { InvalidMessageError, UnsupportedParameterError } from "../errors.js";
 import type { Message } from "../protocol/forms.js";
-import { entriesOf, isMap, type Json, type JsonMap, mapOf, memberOf, overlaid, without, writeJson } from "../protocol/json.js";
+import {
+  entriesOf,
+  isMap,
+  type Json,
+  type JsonMap,
+  mapOf,
+  memberOf,
+  overlaid,
+  without,
+  writeJson,
+} from "../protocol/json.js";
 import { checkTurns } from "../protocol/turns.js";
 import { type Config, checkedConfig, checkedMap, checkedMessages } from "../protocol/validation.js";
 import { RefusedError, UnreadableError } from "./language/values.js";
@@ -66,7 +76,8 @@ export class Outgoing {
     try {
       const roots = plan.settings().roots(target, config);
       const prepared = entriesOf(roots.config as JsonMap).map(
-        ([key, value]) => [key, plan.settings().refusing(key, target, () => plan.preparation().setting(key, value))] as const,
+        ([key, value]) =>
+          [key, plan.settings().refusing(key, target, () => plan.preparation().setting(key, value))] as const,
       );
       roots.config = mapOf(prepared.filter(([, value]) => value !== null));
       return [roots, plan.settings().fields(roots)];
@@ -80,10 +91,13 @@ export class Outgoing {
   private encode(): string[] {
     const { plan, facts } = this.target;
     const { roots, downloads } = this;
-    if (plan.preparation().rules.passthrough) return [this.written(() => plan.encoder().passThrough(this.messages, roots))];
+    if (plan.preparation().rules.passthrough)
+      return [this.written(() => plan.encoder().passThrough(this.messages, roots))];
     const takes = (format: Json) => (format ? plan.signing().takes(facts, format) : this.sendsUnmarked);
     const messages = plan.preparation().messages(this.messages, { config: roots.config as Config, downloads, takes });
-    const bodies = batchesOf(messages, plan.batching()).map((batch) => this.written(() => plan.encoder().encode(batch, roots)));
+    const bodies = batchesOf(messages, plan.batching()).map((batch) =>
+      this.written(() => plan.encoder().encode(batch, roots)),
+    );
     this.checkEnding(messages);
     return bodies;
   }
@@ -100,7 +114,8 @@ export class Outgoing {
 
   private checkEnding(prepared: Message[]): void {
     const { client, model, facts } = this.target;
-    if (facts.kind !== "chat" || prepared.at(-1)?.role !== "assistant" || !rulesOut(facts.prefill, this.roots.thinks)) return;
+    if (facts.kind !== "chat" || prepared.at(-1)?.role !== "assistant" || !rulesOut(facts.prefill, this.roots.thinks))
+      return;
     const reason = `${model} cannot continue an assistant's message${facts.prefill ? " while it thinks" : ""}`;
     throw new InvalidMessageError(client, `${reason}; end with a user message`, null, this.messages.length - 1);
   }
@@ -110,6 +125,8 @@ export class Outgoing {
 function withFields(old: Json, added: Json, prepends: boolean): Json {
   if (prepends && Array.isArray(old) && Array.isArray(added)) return [...added, ...old];
   if (!isMap(old) || !isMap(added)) return added;
-  const merged = entriesOf(added).map(([key, value]) => [key, withFields(memberOf(old, key), value, prepends)] as const);
+  const merged = entriesOf(added).map(
+    ([key, value]) => [key, withFields(memberOf(old, key), value, prepends)] as const,
+  );
   return overlaid(old, mapOf(merged));
 }

@@ -77,7 +77,9 @@ export class Plan {
 
   private compileListing(): Listing {
     const [request = this.document, listing] = [this.section("request"), this.section("listing")];
-    const own = [...membersOf(listing)].filter(([key, { value }]) => ["base_url", "path"].includes(key) && value !== null);
+    const own = [...membersOf(listing)].filter(
+      ([key, { value }]) => ["base_url", "path"].includes(key) && value !== null,
+    );
     const inherited = membersOf(withoutKeys(request, "path", "query"));
     const page = new Section(this.definitions, unshaped("body"));
     return {

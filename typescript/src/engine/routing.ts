@@ -28,7 +28,8 @@ export function route(given: string, options: { clientType?: ClientType; baseUrl
     if (!matches(exception.model, given)) continue;
     if (exception.with_fact && !memberOf(modelTables().factsOf(options.like || model), exception.with_fact)) continue;
     if (!isAt(exception.base_url, mapping)) continue;
-    if (!exception.use) throw new RoutingError(given, mapping.name, `cannot call \`${preview(given)}\`: ${exception.refuse}`);
+    if (!exception.use)
+      throw new RoutingError(given, mapping.name, `cannot call \`${preview(given)}\`: ${exception.refuse}`);
     // A user's file over the first mapping must not be lost, and one over the second must not move the request.
     const other = loadMapping(exception.use);
     if (mapping.isShipped && isAt(exception.base_url, other)) return { ...usual, mapping: other };

@@ -54,11 +54,18 @@ export class Target {
     }
     const baseUrl = url ?? variable(endpoint.urlVariable) ?? endpoint.defaultUrl();
     if (baseUrl === null) {
-      throw this.refusal(["there is no default base URL; pass baseUrl", ...endpoint.unsetUrlVariables()].join(", or set "));
+      throw this.refusal(
+        ["there is no default base URL; pass baseUrl", ...endpoint.unsetUrlVariables()].join(", or set "),
+      );
     }
     this.baseUrl = baseUrl;
     this.headers = checkedHeaders(this.client, passed.defaultHeaders ?? {});
-    this.roots = { model: model || null, facts: this.facts, base_url: baseUrl, env: this.trusted ? endpoint.environment() : {} };
+    this.roots = {
+      model: model || null,
+      facts: this.facts,
+      base_url: baseUrl,
+      env: this.trusted ? endpoint.environment() : {},
+    };
   }
 
   get client(): string {
@@ -86,6 +93,8 @@ export class Target {
     if (url !== null && !(HTTP_URL.test(url) && URL.canParse(url))) {
       throw this.refusal("the base URL must start with http:// or https://, and have no space, `#` or password");
     }
+    // `fetch` resolves these segments even when they are percent-encoded, which would change the path.
+    if (url !== null && /^[^?]*\/(?:%2E){1,2}(?:[/?]|$)/.test(url)) throw this.refusal("a model's id cannot be `.` or `..`");
     return { url, headers: { ...this.addressing(() => address.headers(roots)), ...this.headers } };
   }
 
@@ -96,7 +105,10 @@ export class Target {
 
   keyRequired(reason: string, baseUrl: string | null = null): ApiKeyRequiredError {
     const { keyVariables, urlVariable } = this.plan.endpoint();
-    return new ApiKeyRequiredError(this.client, baseUrl, reason, { apiKeyEnv: keyVariables[0], baseUrlEnv: urlVariable });
+    return new ApiKeyRequiredError(this.client, baseUrl, reason, {
+      apiKeyEnv: keyVariables[0],
+      baseUrlEnv: urlVariable,
+    });
   }
 
   private addressing<Result>(run: () => Result): Result {
@@ -105,7 +117,9 @@ export class Target {
     } catch (error) {
       if (error instanceof RefusedError) throw this.refusal(error.message);
       if (!(error instanceof UnsetVariableError)) throw error;
-      const why = this.trusted ? "must be set, and listed under `endpoint.env`" : "is withheld from a baseUrl that is not trusted";
+      const why = this.trusted
+        ? "must be set, and listed under `endpoint.env`"
+        : "is withheld from a baseUrl that is not trusted";
       throw this.refusal(`the URL needs ${error.message}, which ${why}`);
     }
   }
@@ -114,7 +128,13 @@ export class Target {
 /** The base URL that a request would have. It needs no key. */
 export function baseUrlOf(plain: Plan, model: string, { baseUrl, like }: Passed): string | null {
   const url = baseUrl?.trim() || variable(plain.endpoint().urlVariable);
-  return url ?? plain.select(like || model, knownFacts(model, like), null, null)[0].endpoint().defaultUrl();
+  return (
+    url ??
+    plain
+      .select(like || model, knownFacts(model, like), null, null)[0]
+      .endpoint()
+      .defaultUrl()
+  );
 }
 
 function knownFacts(model: string, like: string | undefined): Facts {

@@ -1,6 +1,6 @@
 /** An item of an answer while its pieces arrive. */
 
-import { type Json, type JsonMap, isMap, tryJson } from "./json.js";
+import { isMap, type Json, type JsonMap, tryJson } from "./json.js";
 
 export type Kind = "text" | "thinking" | "tool_call" | "inline_data" | "inline_thinking" | "embedding";
 export type Key = string | number | null;
@@ -51,6 +51,8 @@ export class Arriving {
     if (fidelity === null) return true;
     const own = this.fidelity ?? {};
     const isSettled = isSigned(own) || this.fidelityEmitted;
-    return Object.entries(fidelity).every(([name, value]: [string, Json]) => (name in own ? own[name] === value : !isSettled));
+    return Object.entries(fidelity).every(([name, value]: [string, Json]) =>
+      name in own ? own[name] === value : !isSettled,
+    );
   }
 }

@@ -82,7 +82,8 @@ export class Assembler {
   /** Fidelity that comes with no content. */
   fidelity(key: Key, fidelity: JsonMap): void {
     const item = this.current(key);
-    if (item && !item.closed && item.canTake(fidelity)) this.add(item, "", { key, fidelity, open: false, whole: false });
+    if (item && !item.closed && item.canTake(fidelity))
+      this.add(item, "", { key, fidelity, open: false, whole: false });
     else this.emptyThought(item?.kind === "tool_call" ? null : key, fidelity);
   }
 
@@ -100,7 +101,10 @@ export class Assembler {
   /** The done items, and the text and thinking that were still growing. Half of a call or an image is of no use. */
   itemsSoFar(): AssistantMessage["content_items"] {
     const growing = this.queue.filter(({ kind, pieces }) => (kind === "text" || kind === "thinking") && pieces.length);
-    const done = growing.map((item) => ({ ...itemOf(item, "done", item.text), ...(item.fidelity && { fidelity: item.fidelity }) }));
+    const done = growing.map((item) => ({
+      ...itemOf(item, "done", item.text),
+      ...(item.fidelity && { fidelity: item.fidelity }),
+    }));
     return [...this.items, ...(done as AssistantMessage["content_items"])];
   }
 
@@ -120,7 +124,11 @@ export class Assembler {
     if (latest && latest.kind !== "tool_call" && !latest.opened) this.finish(latest);
     if (replaced && replaced.kind !== "tool_call") this.finish(replaced);
     this.advance();
-    for (let [front] = this.queue; front?.kind === "tool_call" && !front.opened && front.isComplete; [front] = this.queue) {
+    for (
+      let [front] = this.queue;
+      front?.kind === "tool_call" && !front.opened && front.isComplete;
+      [front] = this.queue
+    ) {
       this.finish(front);
       this.advance();
     }
@@ -267,7 +275,8 @@ function itemOf(item: Arriving, phase: "delta" | "done", content: Piece | JsonMa
     case "embedding":
       return { type: `embedding.${phase}`, embedding: content as number[] };
     case "tool_call": {
-      if (!isDelta) return { type: "tool_call.done", name: item.name, arguments: content as JsonMap, tool_call_id: item.id };
+      if (!isDelta)
+        return { type: "tool_call.done", name: item.name, arguments: content as JsonMap, tool_call_id: item.id };
       const [name, id] = item.started ? ["", ""] : [item.name, item.id];
       return { type: "tool_call.delta", name, arguments: content as string, tool_call_id: id };
     }

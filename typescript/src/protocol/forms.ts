@@ -107,3 +107,11 @@ export function normalizeLegacyMessages(messages: readonly unknown[]): UniMessag
   }
   return current as UniMessage[];
 }
+
+/** A deep copy. `structuredClone` would turn a `Buffer` into a plain array of bytes, and reorder keys. */
+export function copyOf<Value>(value: Value): Value {
+  if (value instanceof Uint8Array) return Buffer.from(value) as Value;
+  if (Array.isArray(value)) return value.map(copyOf) as Value;
+  if (!isMap(value) || value instanceof Date) return value;
+  return mapOf(entriesOf(value).map(([key, member]) => [key, copyOf(member)])) as Value;
+}

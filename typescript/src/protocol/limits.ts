@@ -11,6 +11,9 @@ export const MAX_IMAGE = 64 * MIB;
 /** Levels of nesting in a call's arguments, a schema or a stored history. */
 export const MAX_DEPTH = 128;
 export const MAX_PAGES = 1000;
+export const MAX_REDIRECTS = 5;
+/** A provider that asks for a longer wait, in seconds, is not retried. */
+export const MAX_RETRY_AFTER = 60;
 
 /** A limit was passed where the client type is not known. The caller gets a `LimitExceededError`. */
 export class TooLargeError extends Error {}

@@ -54,7 +54,12 @@ function withExactMetadata(copy: Json): Json {
 
 function invalidMessage(client: string, message: unknown, index: number, { path, message: reason }: Fault): Error {
   if (isMap(message) && !("content_items" in message) && ("content" in message || "parts" in message)) {
-    return new InvalidMessageError(client, "it has no `content_items`, and seems to be in a vendor's format", null, index);
+    return new InvalidMessageError(
+      client,
+      "it has no `content_items`, and seems to be in a vendor's format",
+      null,
+      index,
+    );
   }
   const items = path[0] === "content_items" ? memberOf(message, "content_items") : null;
   const type = Array.isArray(items) ? memberOf(items[path[1] as number], "type") : null;
@@ -116,5 +121,6 @@ export function checkEvent(client: string, event: UniEvent): void {
   const [item] = event.content_items;
   // The schema describes JSON, where bytes are base64.
   const asJson = item && "data" in item ? { ...event, content_items: [{ ...item, data: "" }] } : event;
-  if (!isEvent(asJson)) throw new StreamProtocolError(client, `the mapping made an invalid ${item?.type ?? "stop"} event`);
+  if (!isEvent(asJson))
+    throw new StreamProtocolError(client, `the mapping made an invalid ${item?.type ?? "stop"} event`);
 }

@@ -6,13 +6,13 @@
  */
 
 import { entriesOf, equal, isMap, isOrdinaryKey, type Json, mapOf, memberOf } from "../../protocol/json.js";
+import { suggestion } from "../../protocol/wording.js";
 import { FUNCTIONS } from "./functions.js";
 import type { Comparator, Tree } from "./jmespath.js";
 import { compilePattern } from "./patterns.js";
 import type { Scope } from "./scope.js";
 import { mistake, type Place } from "./source.js";
 import { ArgumentError, isTrue, order } from "./values.js";
-import { suggestion } from "../../protocol/wording.js";
 
 export type Frame = Json[];
 type Step = (value: Json) => Json;
@@ -67,7 +67,11 @@ class ExpressionCompiler {
       case "comparison":
         return comparison(tree.comparator, this.compile(tree.left, scope), this.compile(tree.right, scope));
       case "projection":
-        return projection(this.compile(tree.left, scope), this.compile(tree.right), tree.filter && this.compile(tree.filter));
+        return projection(
+          this.compile(tree.left, scope),
+          this.compile(tree.right),
+          tree.filter && this.compile(tree.filter),
+        );
       case "list": {
         const members = tree.members.map((member) => this.compile(member, scope));
         return (value) => (value === null ? null : members.map((member) => member(value)));

@@ -16,7 +16,10 @@ const isNumber = (value: Json): value is number => typeof value === "number";
 const isList = (value: Json): value is Json[] => Array.isArray(value);
 
 /** A function that gives null unless its first argument passes the test. */
-function on<First extends Json>(test: (value: Json) => value is First, run: (first: First, ...rest: Json[]) => Json): Run {
+function on<First extends Json>(
+  test: (value: Json) => value is First,
+  run: (first: First, ...rest: Json[]) => Json,
+): Run {
   return (first, ...rest) => (test(first) ? run(first, ...rest) : null);
 }
 
@@ -74,7 +77,8 @@ function fromOpenapi(schema: Json): Json {
   if (isList(schema)) return schema.map(fromOpenapi);
   if (!isMap(schema)) return schema;
   const converted = (keyword: string, value: Json): Json => {
-    if (keyword === "type" && isText(value)) return schema.nullable ? [value.toLowerCase(), "null"] : value.toLowerCase();
+    if (keyword === "type" && isText(value))
+      return schema.nullable ? [value.toLowerCase(), "null"] : value.toLowerCase();
     if (keyword === "properties" && isMap(value)) {
       return mapOf(entriesOf(value).map(([name, property]) => [name, fromOpenapi(property)]));
     }

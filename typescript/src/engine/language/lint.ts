@@ -60,7 +60,11 @@ function shapeOf(tree: Tree, current: Shape, setting: Setting): Shape {
     case "group":
       return follow(tree.operand, current, setting);
     case "path":
-      return follow(tree.right, tree.right.type === "index" ? follow(tree.left, current, setting) : inside(tree.left), setting);
+      return follow(
+        tree.right,
+        tree.right.type === "index" ? follow(tree.left, current, setting) : inside(tree.left),
+        setting,
+      );
     case "pipe":
       return follow(tree.right, follow(tree.left, current, setting), setting);
     case "projection": {

@@ -143,7 +143,8 @@ function compileCases(section: Section, node: Node, context: Context): Evaluate 
       const result = keys.size > 1 ? compileRest(section, each, "$when", context) : NOTHING;
       return { holds: condition(section, each, "$when", context), result };
     }
-    if (index < written.length - 1) throw mistake(each, "this case has no `$when`, so those after it are never reached");
+    if (index < written.length - 1)
+      throw mistake(each, "this case has no `$when`, so those after it are never reached");
     return { holds: () => true, result: section.compile(each, context) };
   });
   return (frame) => {
@@ -195,10 +196,12 @@ function compileUse(section: Section, node: Node, context: Context): Evaluate {
   const use = member(node, "$use");
   const name = String(use.value);
   const definition = section.definitions.get(name);
-  if (!definition) throw mistake(use, `\`${name}\` is not under \`define\`${suggestion(name, section.definitions.keys())}`);
+  if (!definition)
+    throw mistake(use, `\`${name}\` is not under \`define\`${suggestion(name, section.definitions.keys())}`);
   const using = [...context.using, name];
   if (context.using.includes(name)) throw mistake(use, `definitions use each other in a circle: ${using.join(" → ")}`);
-  if (using.length > MAX_NESTED_DEFINITIONS) throw mistake(use, `definitions nest more than ${MAX_NESTED_DEFINITIONS} deep`);
+  if (using.length > MAX_NESTED_DEFINITIONS)
+    throw mistake(use, `definitions nest more than ${MAX_NESTED_DEFINITIONS} deep`);
 
   let caller = context.scope.widened();
   const values = [...membersOf(withoutKeys(node, "$use"))].map(([argument, value]): [Binding, Evaluate] => {
@@ -214,7 +217,10 @@ function compileUse(section: Section, node: Node, context: Context): Evaluate {
   }
   const inner = { ...context, scope, using };
   const declares = membersOf(definition).has("$params");
-  return binding(values, declares ? compileRest(section, definition, "$params", inner) : section.compile(definition, inner));
+  return binding(
+    values,
+    declares ? compileRest(section, definition, "$params", inner) : section.compile(definition, inner),
+  );
 }
 
 function parametersOf(definition: Node): string[] {

@@ -61,7 +61,9 @@ function translate(pattern: string, use: Use, language: 1 | 2): RegExp {
     const { source } = new RegExp(pieces.join(""), flags);
     return new RegExp(use === "whole" ? `^(?:${source})$` : use === "start" ? `^(?:${source})` : source, flags);
   } catch (error) {
-    throw new ArgumentError(`\`${pattern}\` is not a regular expression: ${(error as Error).message.split(": ").at(-1)}`);
+    throw new ArgumentError(
+      `\`${pattern}\` is not a regular expression: ${(error as Error).message.split(": ").at(-1)}`,
+    );
   }
 }
 

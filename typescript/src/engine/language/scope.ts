@@ -38,7 +38,8 @@ export class Scope {
   find(name: string, place: Place): Binding {
     const binding = this.names.get(name);
     if (binding) return binding;
-    if (this.callers.has(name)) throw mistake(place, `\`${name}\` is the caller's; declare it in \`$params\` and pass it`);
+    if (this.callers.has(name))
+      throw mistake(place, `\`${name}\` is the caller's; declare it in \`$params\` and pass it`);
     throw mistake(place, `\`${name}\` is not a root here${suggestion(name, this.names.keys())}`);
   }
 

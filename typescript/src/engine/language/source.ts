@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import * as yaml from "yaml";
 import { MappingError } from "../../errors.js";
 import { entriesOf, isMap, type Json, mapOf } from "../../protocol/json.js";
+import { decodeFile } from "../../protocol/text.js";
 
 export interface SourceFile {
   readonly path: string;
@@ -86,24 +87,19 @@ export function readSource(path: string): Node {
     throw fail(`the file cannot be read (${(error as NodeJS.ErrnoException).code})`);
   }
   if (bytes.length > MAX_BYTES) throw fail("the file is larger than 1 MiB");
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
-  let text: string;
-  try {
-    text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    throw fail("the file is not UTF-8");
-  }
+  const text = decodeFile(bytes);
+  if (text === undefined) throw fail("the file is not UTF-8");
   return versioned(new YamlReader({ path, text, language: 1 }).document());
 }
 
 /** Nodes for a mapping that a program gives as data. */
 export function sourceOf(data: Json, name: string): Node {
   const file: SourceFile = { path: name, text: "", language: 1 };
-  const valueOf = (value: Json): Node["value"] => {
+  const contentOf = (value: Json): Node["value"] => {
     if (isMap(value)) return new Map(entriesOf(value).map(([key, member]) => [key, nodeOf(member)]));
     return Array.isArray(value) ? value.map(nodeOf) : value;
   };
-  const nodeOf = (value: Json): Node => ({ file, offset: 0, value: valueOf(value) });
+  const nodeOf = (value: Json): Node => ({ file, offset: 0, value: contentOf(value) });
   return versioned(nodeOf(data));
 }
 

@@ -7,7 +7,7 @@ import { parse, type Tree } from "./jmespath.js";
 import { lintExpression, lintText } from "./lint.js";
 import { compileOperator, isOperator, unescaped } from "./operators.js";
 import { type Binding, Scope } from "./scope.js";
-import { isMapNode, MAX_VALUES, type Members, mistake, type Node } from "./source.js";
+import { isMapNode, MAX_VALUES, type Members, membersOf, mistake, type Node } from "./source.js";
 import { isTrue } from "./values.js";
 
 export type Evaluate = (frame: Frame) => Json;
@@ -84,10 +84,12 @@ export class Section {
 
   /** A function of a frame, for a caller that runs several templates on one. */
   compile(node: Node, context: Context = { scope: this.roots, using: [], finish: this.options.finish }): Evaluate {
-    if (++this.compiled > MAX_VALUES) throw mistake(node, `with each \`$use\` written out, this passes ${MAX_VALUES} values`);
+    if (++this.compiled > MAX_VALUES)
+      throw mistake(node, `with each \`$use\` written out, this passes ${MAX_VALUES} values`);
     const { value } = node;
     if (Array.isArray(value)) return this.list(value, context);
-    if (isMapNode(node)) return hasOperator(node) ? compileOperator(this, node, context) : this.map(node.value, context);
+    if (isMapNode(node))
+      return hasOperator(node) ? compileOperator(this, node, context) : this.map(node.value, context);
     if (typeof value !== "string") return () => value as Json;
     if (!isOperator(value)) {
       lintText(value, context.scope, node);
@@ -162,7 +164,7 @@ export interface Expression {
 }
 
 export function hasOperator(node: Node | undefined): boolean {
-  return isMapNode(node) && [...node.value.keys()].some(isOperator);
+  return isMapNode(node) && [...membersOf(node).keys()].some(isOperator);
 }
 
 /** Adds a result to a list: nothing for null, and each member of a list. */

@@ -90,5 +90,11 @@ function mappingFolders(): Folder[] {
 
 function filesIn(folder: string): Folder {
   const names = statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(folder) : [];
-  return new Map(names.filter(isPath).sort().reverse().map((name) => [nameOf(name), join(folder, name)]));
+  return new Map(
+    names
+      .filter(isPath)
+      .sort()
+      .reverse()
+      .map((name) => [nameOf(name), join(folder, name)]),
+  );
 }

@@ -58,7 +58,8 @@ function conforming(file: Node, schema: Schema): Node {
   const [fault] = faultsOf(dataOf(file), schema);
   if (!fault) return file;
   const place = fault.path.reduce(
-    (node: Node, step) => (Array.isArray(node.value) ? node.value[Number(step)] : membersOf(node).get(`${step}`)) ?? node,
+    (node: Node, step) =>
+      (Array.isArray(node.value) ? node.value[Number(step)] : membersOf(node).get(`${step}`)) ?? node,
     file,
   );
   throw mistake(place, fault.message);

@@ -27,7 +27,10 @@ export class Layers {
       chain.unshift(this.read(path));
     }
     const extended = chain.flatMap(({ file }) => (isShipped(file.path) ? nameOf(file.path) : []));
-    return chain.reduce((below, layer) => this.over(...revived(below, layer, extended)), readLayer(join(SHIPPED, "base.yaml")));
+    return chain.reduce(
+      (below, layer) => this.over(...revived(below, layer, extended)),
+      readLayer(join(SHIPPED, "base.yaml")),
+    );
   }
 
   withVariant(document: Node, variant: Node): Node {

@@ -11,7 +11,9 @@ export function wordsOf(id: string): string[] {
 function positionOf(id: string, words: string[]): number {
   const sought = wordsOf(id);
   const fits = (word: string, index: number, start: number) =>
-    id.endsWith("*") && index === sought.length - 1 ? words[start + index]?.startsWith(word) : words[start + index] === word;
+    id.endsWith("*") && index === sought.length - 1
+      ? words[start + index]?.startsWith(word)
+      : words[start + index] === word;
   return words.findIndex((_, start) => sought.every((word, index) => fits(word, index, start)));
 }
 
@@ -29,7 +31,7 @@ function factsIn({ ids: _ids, like: _like, ...facts }: Row): Facts {
 function bestRow(rows: Row[], words: string[]): { index: number; id: string } | undefined {
   const length = (id: string) => wordsOf(id).length - Number(id.endsWith("*"));
   return rows
-    .flatMap((row, index) => row.ids.filter((id) => names(id, words)).map((id) => ({ index, id })))
+    .flatMap((row, index) => (row.ids ?? []).filter((id) => names(id, words)).map((id) => ({ index, id })))
     .sort((a, b) => length(b.id) - length(a.id))[0];
 }
 
@@ -37,7 +39,7 @@ function inheritedFacts(rows: Row[], index: number): Facts {
   const row = rows[index];
   if (!row) return {};
   const { like } = row;
-  const parent = like === undefined ? index - 1 : rows.findIndex(({ ids }) => like !== null && ids.includes(like));
+  const parent = like === undefined ? index - 1 : rows.findIndex(({ ids }) => like !== null && ids?.includes(like));
   return { ...(parent < index ? inheritedFacts(rows, parent) : {}), ...factsIn(row) };
 }
 
@@ -49,7 +51,7 @@ export class ModelTables {
     const words = wordsOf(model);
     let facts = this.familyFacts(model);
     for (const row of this.tables.toReversed().flatMap((table) => (table.family ? [] : (table.models ?? [])))) {
-      if (!row.ids.some((id) => names(id, words))) continue;
+      if (!row.ids?.some((id) => names(id, words))) continue;
       if (followsLike && row.like !== undefined) facts = row.like === null ? {} : this.factsOf(row.like, false);
       facts = { ...facts, ...factsIn(row) };
     }
@@ -62,11 +64,9 @@ export class ModelTables {
     const words = wordsOf(model);
     const rows = table.models ?? [];
     const row = bestRow(rows, words);
-    const facts = row
-      ? inheritedFacts(rows, row.index)
-      : { ...inheritedFacts(rows, rows.length - 1), inputs: null };
+    const facts = row ? inheritedFacts(rows, row.index) : { ...inheritedFacts(rows, rows.length - 1), inputs: null };
     const applies = (id: string) => names(id, words) && positionOf(id, wordsOf(row?.id ?? "")) < 0;
-    const editions = (table.editions ?? []).filter(({ ids }) => ids.some(applies)).map(factsIn);
+    const editions = (table.editions ?? []).filter(({ ids }) => ids?.some(applies)).map(factsIn);
     return Object.assign({ family: [table.family].flat()[0] }, facts, ...editions);
   }
 

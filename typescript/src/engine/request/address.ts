@@ -68,7 +68,9 @@ export class Address {
     const [, start = "", ownQuery] = /^([^?]*)\??(.*)$/s.exec(asText(base)) ?? [];
     const path = ([pieces] as unknown[]).flat(Infinity).join("").replace(/^\/+/, "");
     const parameters = [...this.query.map(([name, value]) => [name, value(roots)] as const), ...entriesOf(page ?? {})];
-    const encoded = parameters.flatMap(([name, value]) => (value === null ? [] : `${formEncoded(name)}=${formEncoded(value)}`));
+    const encoded = parameters.flatMap(([name, value]) =>
+      value === null ? [] : `${formEncoded(name)}=${formEncoded(value)}`,
+    );
     const query = [ownQuery, ...encoded].filter(Boolean).join("&");
     return `${start.replace(/\/+$/, "")}/${path}${query && (path.includes("?") ? "&" : "?")}${query}`;
   }
@@ -125,7 +127,8 @@ function checkMechanisms(signIn: Node | undefined, definitions: Members): void {
   for (const result of writtenMaps(signIn, definitions)) {
     checkKeys(result, Object.keys(MECHANISMS), "a way to sign in");
     for (const [name, known] of Object.entries(MECHANISMS)) {
-      for (const given of writtenMaps(at(result, name), definitions)) checkKeys(given, known, `a parameter of \`${name}\``);
+      for (const given of writtenMaps(at(result, name), definitions))
+        checkKeys(given, known, `a parameter of \`${name}\``);
     }
   }
 }

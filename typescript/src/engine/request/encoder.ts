@@ -8,7 +8,14 @@ import { isThinking, pairCalls } from "../../protocol/turns.js";
 import { suggestion } from "../../protocol/wording.js";
 import { Placed } from "../language/operators.js";
 import { at, type Members, membersOf, mistake, type Node } from "../language/source.js";
-import { type RootShapes, type Roots, Section, type SectionOptions, splice, type Template } from "../language/templates.js";
+import {
+  type RootShapes,
+  type Roots,
+  Section,
+  type SectionOptions,
+  splice,
+  type Template,
+} from "../language/templates.js";
 import { asList, RefusedError, UnreadableError } from "../language/values.js";
 import { originOf } from "./prepare.js";
 import { type CallRoots, callShapes, itemShape, unshaped } from "./roots.js";
@@ -35,7 +42,10 @@ export class Encoder {
   ) {
     const shared = { ...callShapes("seen"), message: schemaOf("history", "UniMessage") };
     for (const [kind, node] of membersOf(at(document, "items"))) {
-      const section = this.section({ ...shared, item: itemShape(kind), call: itemShape("tool_call") }, ["$refuse", "$slot"]);
+      const section = this.section({ ...shared, item: itemShape(kind), call: itemShape("tool_call") }, [
+        "$refuse",
+        "$slot",
+      ]);
       this.items.set(kind, section.template(node));
       for (const [slot, place] of section.slots) if (!this.slots.has(slot)) this.slots.set(slot, place);
     }
@@ -116,10 +126,12 @@ export class Encoder {
   private entriesOf(message: Message, placed: Placed[], roots: Roots): Json[] {
     let entries: Json[];
     try {
-      const ofRuns = this.runs && runsOf(placed).flatMap(({ slot, parts, group }) => {
-        const template = this.runs?.get(slot);
-        return template ? asList(template({ ...roots, parts, group })) : parts;
-      });
+      const ofRuns =
+        this.runs &&
+        runsOf(placed).flatMap(({ slot, parts, group }) => {
+          const template = this.runs?.get(slot);
+          return template ? asList(template({ ...roots, parts, group })) : parts;
+        });
       entries = this.message ? asList(this.message({ ...roots, entries: ofRuns })) : (ofRuns ?? []);
     } catch (error) {
       const isOwnFault = error instanceof RefusedError || error instanceof UnreadableError;

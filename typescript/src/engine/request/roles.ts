@@ -7,7 +7,10 @@ export function imagesBesideResults(message: Message): void {
   if (!message.content_items.some((item) => isResult(item) && (item.images as string[] | undefined)?.length)) return;
   const items = message.content_items.flatMap((item): Item[] => {
     if (!isResult(item) || !item.images) return [item];
-    return [{ ...item, images: [] }, ...(item.images as string[]).map((url) => ({ type: "image_url.done", image_url: url }))];
+    return [
+      { ...item, images: [] },
+      ...(item.images as string[]).map((url) => ({ type: "image_url.done", image_url: url })),
+    ];
   });
   message.content_items = resultsFirst(items);
 }

@@ -14,7 +14,12 @@ export type CallRoots = TargetRoots & { config: Json; level: Level | null; think
 export function callShapes(...further: string[]): RootShapes {
   const facts = schemaOf("mapping", "Facts");
   const level = itemsOf(fieldsOf(facts)?.levels ?? {});
-  return { facts, level, config: schemaOf("config", "UniConfig"), ...unshaped("model", "thinks", "base_url", "env", ...further) };
+  return {
+    facts,
+    level,
+    config: schemaOf("config", "UniConfig"),
+    ...unshaped("model", "thinks", "base_url", "env", ...further),
+  };
 }
 
 export function unshaped(...names: string[]): RootShapes {

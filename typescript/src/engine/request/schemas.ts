@@ -1,7 +1,19 @@
 /** Fits a JSON Schema to what a provider takes, as `prepare.schemas` says. */
 
 import type { SchemaFits } from "../../generated/mapping.js";
-import { entriesOf, equal, isMap, type Json, type JsonMap, keysOf, mapOf, memberOf, overlaid, without, writeJson } from "../../protocol/json.js";
+import {
+  entriesOf,
+  equal,
+  isMap,
+  type Json,
+  type JsonMap,
+  keysOf,
+  mapOf,
+  memberOf,
+  overlaid,
+  without,
+  writeJson,
+} from "../../protocol/json.js";
 import { asList, isTrue, RefusedError } from "../language/values.js";
 
 const UNIONS = ["allOf", "anyOf", "oneOf"];
@@ -50,7 +62,11 @@ function flatRoot(schema: JsonMap): JsonMap {
   const added = [...offered]
     .filter(([name]) => !Object.hasOwn(own, name))
     .map(([name, choices]) => [name, choices.length > 1 ? { anyOf: choices } : (choices[0] as Json)] as const);
-  const flat = overlaid(schema, { properties: overlaid(own, mapOf(added)) }, required.size ? { required: [...required] } : {});
+  const flat = overlaid(
+    schema,
+    { properties: overlaid(own, mapOf(added)) },
+    required.size ? { required: [...required] } : {},
+  );
   return described(flat, unions);
 }
 
@@ -85,7 +101,10 @@ function fitOne(given: JsonMap, fits: SchemaFits): JsonMap {
     const taken = memberOf(fits.described, keyword);
     return Array.isArray(taken) && !taken.some((each) => equal(each, value));
   });
-  return described(schema, refused.map(([keyword]) => keyword));
+  return described(
+    schema,
+    refused.map(([keyword]) => keyword),
+  );
 }
 
 /** Takes keywords off a schema, and tells the model of them in its description. */
@@ -93,5 +112,7 @@ function described(schema: JsonMap, keywords: string[]): JsonMap {
   if (!keywords.length) return schema;
   const taken = mapOf(keywords.map((keyword) => [keyword, memberOf(schema, keyword)]));
   const note = `It must also meet this JSON Schema: ${writeJson(taken)}`;
-  return overlaid(without(schema, ...keywords), { description: schema.description ? `${schema.description}\n\n${note}` : note });
+  return overlaid(without(schema, ...keywords), {
+    description: schema.description ? `${schema.description}\n\n${note}` : note,
+  });
 }

@@ -54,7 +54,7 @@ export class Settings {
       const value = (roots.config as JsonMap)[key];
       const fields = value === undefined ? null : this.refusing(key, roots, () => template({ ...roots, value }));
       if (fields !== null && !isMap(fields)) throw mistake(place, `\`config.${key}\` must give a map of fields`);
-      return fields ?? [];
+      return isMap(fields) ? [fields] : [];
     });
   }
 
@@ -90,7 +90,8 @@ function nearestLevel(asked: Level, { levels, level_for }: Facts): Level {
   if (!levels?.length || levels.includes(asked)) return asked;
   const preferred = level_for?.[asked];
   if (preferred && levels.includes(preferred)) return preferred;
-  const closerTo = (goal: Level, a: Level, b: Level) => Math.abs(SCALE[a] - SCALE[goal]) - Math.abs(SCALE[b] - SCALE[goal]);
+  const closerTo = (goal: Level, a: Level, b: Level) =>
+    Math.abs(SCALE[a] - SCALE[goal]) - Math.abs(SCALE[b] - SCALE[goal]);
   const candidates = levels.filter((level) => level !== "none");
   return candidates.sort((a, b) => closerTo(asked, a, b) || closerTo("high", a, b) || SCALE[b] - SCALE[a])[0] ?? "none";
 }

@@ -55,7 +55,7 @@ export class Decoder {
     this.assembler = new Assembler(client, (event) => this.events.push(event));
     this.contents = new Contents(this.assembler, mark, rules.options.think_tag);
     this.frame = rules.section.frame({});
-    this.body = this.nextBody();
+    this.body = this.newBody();
   }
 
   get ended(): boolean {
@@ -63,12 +63,8 @@ export class Decoder {
   }
 
   /** Begins another response of the same answer. */
-  nextBody(): Body {
-    const Framing = FRAMERS[this.rules.options.framing ?? "sse"];
-    const framer = new Framing((data, headers, unterminated) => this.readFrame(data, headers, unterminated));
-    this.body = { framer, usage: Object.create(null), finish: null, hasFrames: false, isCut: false, ended: false };
-    this.bodies.push(this.body);
-    return this.body;
+  nextBody(): void {
+    this.body = this.newBody();
   }
 
   feed(chunk: Uint8Array): DeltaEvent[] {
@@ -89,7 +85,13 @@ export class Decoder {
       if (body.finish === null || !(body.ended || (isClean && (hasUsage || this.rules.options.ends_with_body)))) {
         const missing: IncompleteStreamError["missing"] = hasUsage ? [] : ["usage_metadata"];
         if (body.finish === null) missing.push("finish_reason");
-        throw new IncompleteStreamError(this.client, missing, this.finishReason(), hasUsage ? this.usage() : null, lost);
+        throw new IncompleteStreamError(
+          this.client,
+          missing,
+          this.finishReason(),
+          hasUsage ? this.usage() : null,
+          lost,
+        );
       }
       this.contents.finish();
     });
@@ -122,6 +124,14 @@ export class Decoder {
     if (!items.length && !hasUsage) return null;
     const metadata = { usage_metadata: hasUsage ? usage : null, finish_reason: null, created_at: Date.now() };
     return { role: "assistant", content_items: items, ...metadata };
+  }
+
+  private newBody(): Body {
+    const Framing = FRAMERS[this.rules.options.framing ?? "sse"];
+    const framer = new Framing((data, headers, unterminated) => this.readFrame(data, headers, unterminated));
+    const body = { framer, usage: Object.create(null), finish: null, hasFrames: false, isCut: false, ended: false };
+    this.bodies.push(body);
+    return body;
   }
 
   private eventsOf(read: () => void): DeltaEvent[] {

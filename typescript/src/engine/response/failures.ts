@@ -45,7 +45,9 @@ export class Failures {
     definitions: Members,
   ) {
     const reading = new Section(definitions, unshaped("body", "headers", "error"));
-    this.fields = Object.fromEntries(FIELDS.map((name) => [name, reading.template(at(node, name))])) as Failures["fields"];
+    this.fields = Object.fromEntries(
+      FIELDS.map((name) => [name, reading.template(at(node, name))]),
+    ) as Failures["fields"];
     const judging = new Section(definitions, unshaped("status", "error", "text", "headers"));
     this.kinds = (Object.keys(KINDS) as Kind[]).map((kind) => [kind, judging.test(at(node, "kinds", kind))]);
     this.shouldRetry = judging.template(at(node, "should_retry"));
@@ -69,11 +71,17 @@ export class Failures {
     const [type, code] = [this.text("type", roots), this.text("code", roots)];
     const evidence = { status, error, headers, text: joined(type, code, message) };
     const kind = this.kindOf(evidence);
-    const failure = new KINDS[kind ?? "retryable"](this.client, status, type ?? code ?? "HTTPError", message || "no reason was given", {
-      error,
-      requestId: this.text("request_id", roots),
-      retryAfter: secondsOf(this.text("retry_after", roots)),
-    });
+    const failure = new KINDS[kind ?? "retryable"](
+      this.client,
+      status,
+      type ?? code ?? "HTTPError",
+      message || "no reason was given",
+      {
+        error,
+        requestId: this.text("request_id", roots),
+        retryAfter: secondsOf(this.text("retry_after", roots)),
+      },
+    );
     return this.withLastWord(failure, evidence);
   }
 
@@ -112,12 +120,17 @@ export class Failures {
 }
 
 function joined(...parts: Array<string | number | null>): string {
-  return parts.filter((part) => part !== null && part !== "").join(" ").slice(0, 4000);
+  return parts
+    .filter((part) => part !== null && part !== "")
+    .join(" ")
+    .slice(0, 4000);
 }
 
 /** A wait that is written as seconds, or as an HTTP date. */
 function secondsOf(wait: string | null): number | null {
   if (wait === null) return null;
-  const seconds = /^[\d\s.e+-]+s?$/.test(wait) ? Number(wait.replace(/s$/, "")) : (Date.parse(wait) - Date.now()) / 1000;
+  const seconds = /^[\d\s.e+-]+s?$/.test(wait)
+    ? Number(wait.replace(/s$/, ""))
+    : (Date.parse(wait) - Date.now()) / 1000;
   return Number.isFinite(seconds) ? Math.max(0, seconds) : null;
 }

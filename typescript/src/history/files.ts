@@ -1,0 +1,61 @@
+/** Reads and writes the JSON of a history's file. */
+
+import { randomUUID } from "node:crypto";
+import { open, readFile, realpath, rename, rm, stat } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { InvalidHistoryError } from "../errors.js";
+import { type Json, parseJson, tryJson } from "../protocol/json.js";
+import { decodeFile } from "../protocol/text.js";
+
+const STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
+
+export function holdsLines(path: string): boolean {
+  return /\.(?:jsonl|ndjson)$/i.test(path);
+}
+
+/** The file's one value. JSON Lines give a list, with a member for each line. */
+export async function readDocument(path: string): Promise<Json> {
+  const text = decodeFile(await readFile(path));
+  if (text === undefined) throw invalid("this is not UTF-8; save the file as UTF-8", path);
+  const lines = text.split("\n").flatMap((line, index) => (line.trim() ? [{ line, number: index + 1 }] : []));
+  if (!lines.length && holdsLines(path)) return [];
+  if (lines.length < 2 || tryJson(lines[0]?.line ?? "") === undefined) return parseDocument(text, path);
+  return lines.map(({ line, number }) => parseDocument(line, `${path}:${number}`));
+}
+
+export function parseDocument(text: string, source: string): Json {
+  let value: Json;
+  let written: string;
+  try {
+    value = parseJson(text.replace(/^\ufeff/, ""));
+    written = JSON.stringify(value);
+  } catch (error) {
+    throw invalid(error instanceof SyntaxError ? `not JSON: ${error.message}` : "this nests too deep", source);
+  }
+  const strings = (json: string) => json.match(STRING)?.length;
+  if (strings(text) !== strings(written)) throw invalid("a key is repeated, so one of its values would be lost", source);
+  return value;
+}
+
+/** The file is replaced whole, or after an error not at all. A link is followed, and the mode stays. */
+export async function replaceFile(given: string, text: string): Promise<void> {
+  const path = await realpath(given).catch(() => given);
+  const old = await stat(path).catch(() => undefined);
+  if (old && !old.isFile()) throw new Error(`${given} is not a regular file`);
+  const temporary = join(dirname(path), `.${randomUUID()}.tmp`);
+  const file = await open(temporary, "wx", old ? 0o600 : 0o666);
+  try {
+    if (old) await file.chmod(old.mode);
+    await file.writeFile(text);
+    await file.sync();
+    await file.close();
+    await rename(temporary, path);
+  } finally {
+    await file.close();
+    await rm(temporary, { force: true });
+  }
+}
+
+function invalid(message: string, source: string): Error {
+  return new InvalidHistoryError([{ pointer: "", message }], source);
+}

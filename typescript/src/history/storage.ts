@@ -1,0 +1,43 @@
+/** Histories to and from their JSON form, in memory and in files. Bytes are base64 there, and nothing else changes. */
+
+import { InvalidHistoryError } from "../errors.js";
+import { type Message, messageAsJson, normalizeLegacyMessages, withBuffers } from "../protocol/forms.js";
+import type { Json } from "../protocol/json.js";
+import type { UniMessage } from "../types.js";
+import { holdsLines, parseDocument, readDocument, replaceFile } from "./files.js";
+import { messagesOf, validate } from "./validation.js";
+
+/** A copy that `JSON.stringify` and any database take. Throws an `InvalidHistoryError` if it could not be read back. */
+export function toJson(history: readonly UniMessage[]): Json[];
+export function toJson(history: UniMessage): Json;
+export function toJson(history: unknown): Json {
+  const messages = checked(history);
+  return messagesOf(history).at ? messages : (messages[0] as Json);
+}
+
+/** The messages of a message, a list or a trace, given as JSON text or already parsed. Old item types are converted. */
+export function fromJson(history: unknown): UniMessage[] {
+  return restored(checked(typeof history === "string" ? parseDocument(history, "history") : history));
+}
+
+/** The messages of a JSON or JSON Lines file that holds one conversation. */
+export async function load(path: string): Promise<UniMessage[]> {
+  return restored(checked(await readDocument(path), path));
+}
+
+/** Writes atomically: a message a line if the name ends in `.jsonl` or `.ndjson`, and otherwise a list. */
+export async function save(path: string, messages: readonly UniMessage[]): Promise<void> {
+  const stored = checked(messages);
+  const lines = holdsLines(path) ? stored.map((message) => JSON.stringify(message)) : [JSON.stringify(stored, null, 2)];
+  await replaceFile(path, lines.map((line) => `${line}\n`).join(""));
+}
+
+function checked(history: unknown, source?: string): Json[] {
+  const problems = validate(history);
+  if (problems.length) throw new InvalidHistoryError(problems, source);
+  return (messagesOf(history).messages as unknown[]).map(messageAsJson);
+}
+
+function restored(messages: Json[]): UniMessage[] {
+  return (normalizeLegacyMessages(messages) as Message[]).map(withBuffers);
+}

@@ -1,0 +1,104 @@
+/** `stream`, and the `Stream` that it returns. */
+
+import type { ClientType } from "./engine/mapping.js";
+import { AbortedError, MMSPError } from "./errors.js";
+import { Trace } from "./history/trace.js";
+import type { StreamOptions } from "./options.js";
+import { Call } from "./transport/call.js";
+import { Connection } from "./transport/connection.js";
+import { checkSignal } from "./transport/exchange.js";
+import { modelIds } from "./transport/listing.js";
+import type { AssistantMessage, UniConfig, UniEvent, UniMessage } from "./types.js";
+
+/**
+ * Asks a model. The call is checked and encoded now, and sent when the stream is first read.
+ *
+ * @param model `provider:id`, or an id that shows its provider.
+ * @param messages The conversation so far. A string stands for one user message.
+ * @param config The system prompt, tools, token limit and other settings.
+ */
+export function stream(
+  model: string,
+  messages: string | readonly UniMessage[],
+  config?: UniConfig | null,
+  options: StreamOptions = {},
+): Stream {
+  return new Stream(new Connection(model, options), messages, config, options.signal);
+}
+
+/** The ids of the models that a provider serves, in its own order. */
+export async function listModels(clientType: ClientType, options: Omit<StreamOptions, "clientType"> = {}): Promise<string[]> {
+  return modelIds(new Connection("", { ...options, clientType }), options.signal);
+}
+
+/**
+ * One answer, read once. It ends in a stop event or an error, never in neither.
+ *
+ * Leaving the loop early frees the connection, as `close` does.
+ */
+export class Stream implements AsyncIterable<UniEvent> {
+  readonly #controller = new AbortController();
+  readonly #call: Call;
+  readonly #trace: Trace | undefined;
+  readonly #signal: AbortSignal | undefined;
+  #events: AsyncGenerator<UniEvent, void, undefined> | undefined;
+  #message: AssistantMessage | null = null;
+
+  /** @internal */
+  constructor(connection: Connection, messages: unknown, config: unknown, signal?: AbortSignal) {
+    this.#call = new Call(connection, messages, config, this.#controller.signal);
+    this.#trace = Trace.of(connection.target, this.#call.outgoing);
+    this.#signal = signal;
+  }
+
+  /** The assistant's message, ready to append to the history. It is null until the stream has stopped. */
+  get message(): AssistantMessage | null {
+    return this.#message;
+  }
+
+  [Symbol.asyncIterator](): AsyncGenerator<UniEvent, void, undefined> {
+    this.#events ??= this.#read(false);
+    return this.#events;
+  }
+
+  /** Reads to the end. If nothing was read before, an answer that fails half-way is retried, since you saw none of it. */
+  async collect(): Promise<AssistantMessage> {
+    this.#events ??= this.#read(true);
+    for await (const _ of this.#events);
+    if (!this.#message) throw new AbortedError("it has not reached its stop event, so there is no whole answer");
+    return this.#message;
+  }
+
+  /** Ends the call. A reader that is still waiting for the stop event gets an `AbortedError`. */
+  close(): void {
+    this.#controller.abort("it was closed");
+  }
+
+  async *#read(whole: boolean): AsyncGenerator<UniEvent, void, undefined> {
+    const [call, { signal }] = [this.#call, this.#controller];
+    const abort = () => this.#controller.abort(this.#signal?.reason);
+    this.#signal?.addEventListener("abort", abort);
+    if (this.#signal?.aborted) abort();
+    let stop: UniEvent;
+    try {
+      checkSignal(signal);
+      for (let events = await call.read(whole); events.length; events = await call.read(whole)) {
+        for (const event of events) {
+          yield event;
+          checkSignal(signal);
+        }
+      }
+      checkSignal(signal);
+      [stop, this.#message] = call.finish();
+    } catch (error) {
+      call.explain(error);
+      if (error instanceof MMSPError && !signal.aborted) await this.#trace?.write(call, error);
+      throw error;
+    } finally {
+      this.#signal?.removeEventListener("abort", abort);
+      call.close();
+    }
+    await this.#trace?.write(call, this.#message);
+    yield stop;
+  }
+}

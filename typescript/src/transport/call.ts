@@ -1,0 +1,122 @@
+/** One question and its answer. It may take several requests: retries, or batches of texts to embed. */
+
+import { Outgoing } from "../engine/outgoing.js";
+import type { Decoder } from "../engine/response/decoder.js";
+import { IncompleteStreamError, MMSPError, ProviderStreamError, SignatureRefusedError } from "../errors.js";
+import { memberOf } from "../protocol/json.js";
+import type { AssistantMessage, DeltaEvent, StopEvent } from "../types.js";
+import type { Connection } from "./connection.js";
+import { downloadImages } from "./download.js";
+import { type Exchange, LostError } from "./exchange.js";
+
+/** After the wire's proper end, the body's own end is awaited only to keep the connection. */
+const GRACE_MS = 1000;
+
+export class Call {
+  readonly outgoing: Outgoing;
+  /** From `performance.now()`. */
+  readonly times: { began?: number; firstEvent?: number } = {};
+  private decoder: Decoder;
+  private exchange: Exchange | undefined;
+  private isReading = false;
+  private bodiesSent = 0;
+
+  constructor(
+    readonly connection: Connection,
+    messages: unknown,
+    config: unknown,
+    private readonly signal: AbortSignal,
+  ) {
+    const { target, options } = connection;
+    if (!target.model.trim()) throw target.refusal("the model's id is empty");
+    this.outgoing = new Outgoing(target, messages, config, options);
+    this.decoder = target.decoder();
+  }
+
+  get requestId(): string | null {
+    const { target, secrets } = this.connection;
+    const id = this.exchange && target.plan.failures().requestId(this.exchange.headers);
+    return id ? secrets.redact(id) : null;
+  }
+
+  /** The next events, or none at the end. With `whole` it reads to the end, so a failure half-way can be retried. */
+  async read(whole: boolean): Promise<DeltaEvent[]> {
+    let events = await (this.times.began === undefined ? this.begin(whole) : this.nextEvents(whole));
+    while (!events.length && this.bodiesSent < this.outgoing.bodies.length) {
+      // The decoder holds the earlier batches and cannot start again, so only a refusal is retried.
+      await this.connection.retrying(() => this.send(this.bodiesSent), this.signal);
+      this.decoder.nextBody();
+      events = await this.nextEvents(whole);
+    }
+    return events;
+  }
+
+  finish(): [StopEvent, AssistantMessage] {
+    const { messages, roots } = this.outgoing;
+    return this.decoder.finish(messages.length, memberOf(roots.config, "max_tokens"));
+  }
+
+  /** Puts on an error what had arrived, and takes the secrets out of it. */
+  explain(error: unknown): unknown {
+    if (error instanceof MMSPError) error.partial = this.decoder.partial();
+    if (error instanceof ProviderStreamError || error instanceof IncompleteStreamError) error.requestId = this.requestId;
+    return this.connection.secrets.clean(error);
+  }
+
+  close(): void {
+    this.isReading = false;
+    this.exchange?.close();
+  }
+
+  /** Sends the first request. It is retried only here, before any of its events has reached the caller. */
+  private async begin(whole: boolean): Promise<DeltaEvent[]> {
+    const { connection, outgoing, signal } = this;
+    const { target, options } = connection;
+    this.times.began = performance.now();
+    if (outgoing.imageUrls.size) {
+      const allowPrivate = options.allowPrivateImages;
+      outgoing.useDownloads(await downloadImages(target.client, outgoing.imageUrls, { allowPrivate, signal }));
+    }
+    const attempt = async () => {
+      if (this.decoder.failure) [this.decoder, this.times.firstEvent] = [target.decoder(), undefined];
+      await this.send(0);
+      return this.nextEvents(whole);
+    };
+    try {
+      return await connection.retrying(attempt, signal);
+    } catch (error) {
+      if (!(error instanceof SignatureRefusedError && outgoing.dropUnmarkedSignatures())) throw error;
+      return connection.retrying(attempt, signal);
+    }
+  }
+
+  private async send(index: number): Promise<void> {
+    const { connection, outgoing } = this;
+    const errand = { address: connection.target.plan.address(), roots: outgoing.roots, body: outgoing.bodies[index] };
+    this.exchange = await connection.open(errand, this.signal);
+    this.isReading = true;
+    this.bodiesSent = index + 1;
+  }
+
+  private async nextEvents(whole: boolean): Promise<DeltaEvent[]> {
+    const { decoder, exchange } = this;
+    while (exchange && this.isReading) {
+      if (decoder.ended) exchange.expireIn(GRACE_MS);
+      let chunk: Uint8Array | undefined;
+      let lost: string | undefined;
+      try {
+        chunk = await exchange.read();
+      } catch (error) {
+        if (!(error instanceof LostError)) throw error;
+        lost = `${error.timedOut ? "the wait timed out" : "the connection was lost"} (${error.message})`;
+      }
+      const events = chunk ? decoder.feed(chunk) : decoder.endBody(lost);
+      if (!chunk || decoder.failure) this.close();
+      if (!events.length) continue;
+      this.times.firstEvent ??= performance.now();
+      if (!whole) return events;
+    }
+    if (decoder.failure) throw decoder.failure;
+    return [];
+  }
+}

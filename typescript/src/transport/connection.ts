@@ -1,0 +1,107 @@
+/** How to reach one model: its target, credentials and options. It makes requests, and holds no socket. */
+
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Roots } from "../engine/language/templates.js";
+import type { Address } from "../engine/request/address.js";
+import { route } from "../engine/routing.js";
+import { Target } from "../engine/target.js";
+import { MMSPError, UnsupportedOperationError, UpstreamError } from "../errors.js";
+import { checkOptions, type Options } from "../options.js";
+import type { JsonMap } from "../protocol/json.js";
+import { MAX_REFUSAL, MAX_RETRY_AFTER } from "../protocol/limits.js";
+import { abortable, checkSignal, Exchange, type HttpRequest, LostError } from "./exchange.js";
+import { Secrets, withoutSecrets } from "./secrets.js";
+import { signIn } from "./sign-in/index.js";
+
+/** A model may think for minutes before it sends a byte. */
+const DEFAULT_TIMEOUT_MS = 600_000;
+/** For the body of a refusal, whose status already says most. */
+const REFUSAL_MS = 10_000;
+
+/** What a request is made from. */
+export interface Errand {
+  address: Address;
+  roots: Roots;
+  body?: string;
+  page?: JsonMap;
+}
+
+export class Connection {
+  readonly options: Options;
+  readonly secrets = new Secrets();
+  /** Whether nothing named a provider, so that the model's id alone picked it. */
+  readonly isRoutedById: boolean;
+  /** It has a stand-in for a key that a function gives, until `prepare` has asked for the first one. */
+  target: Target;
+
+  constructor(given: string, options: Options) {
+    if (typeof given !== "string") throw new TypeError("the model must be a string");
+    checkOptions(options);
+    this.options = { ...options };
+    const { mapping, model, byId } = route(given, options);
+    this.isRoutedById = byId;
+    this.target = new Target(mapping.plan, model, options);
+    this.target.signIn(); // so that a refusal shows at once
+    this.secrets.add(this.target.apiKey);
+    this.secrets.addHeaders(this.target.headers);
+    this.secrets.addQuery(this.target.baseUrl);
+  }
+
+  /** Makes one request. It resolves once the headers of a success have come, and the caller then closes it. */
+  async open(errand: Errand, signal?: AbortSignal): Promise<Exchange> {
+    checkSignal(signal);
+    const request = await abortable(this.request(errand), signal);
+    const { timeoutMs, fetch } = this.options;
+    const exchange = await this.reaching(Exchange.open(request, { timeoutMs: timeoutMs ?? DEFAULT_TIMEOUT_MS, fetch, signal }));
+    if (exchange.ok) return exchange;
+    exchange.expireIn(REFUSAL_MS);
+    const said = await exchange.readUpTo(MAX_REFUSAL, { tolerant: true }).finally(() => exchange.close());
+    const error = this.target.plan.failures().refusal(exchange.status, exchange.headers, said.toString());
+    const suggestsWrongUrl = error.constructor === UpstreamError && (error.status === 404 || error.status === 405);
+    if (suggestsWrongUrl) error.message += `; the URL was ${withoutSecrets(request.url)}`;
+    throw error;
+  }
+
+  /** Turns a lost connection into the public error. */
+  async reaching<Result>(work: Promise<Result>): Promise<Result> {
+    try {
+      return await work;
+    } catch (error) {
+      const { client, baseUrl } = this.target;
+      throw error instanceof LostError ? error.asUpstream(client, `no answer from ${withoutSecrets(baseUrl)}`) : error;
+    }
+  }
+
+  /** Runs `attempt`, and after a retryable error runs it again, up to `maxRetries` times. */
+  async retrying<Result>(attempt: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+    for (let retries = 0; ; retries++) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (!(error instanceof MMSPError && error.retryable) || retries >= (this.options.maxRetries ?? 2)) throw error;
+        const asked = error instanceof UpstreamError ? error.retryAfter : null;
+        const seconds = asked ?? 0.25 * 2 ** Math.min(retries, 4) * (1 + Math.random());
+        if (seconds > MAX_RETRY_AFTER) throw error;
+        await sleep(seconds * 1000, undefined, { signal }).catch(() => checkSignal(signal));
+      }
+    }
+  }
+
+  private async request({ address, roots, body, page }: Errand): Promise<HttpRequest> {
+    const { target, secrets } = this;
+    const { apiKey, project, sign } = await signIn(target, await this.key(), secrets);
+    const { url, headers } = target.locate(address, { ...roots, api_key: apiKey, project }, page);
+    if (url === null) throw new UnsupportedOperationError(target.client, "list_models", "this endpoint has no list of models");
+    const request = { url, body, headers: body === undefined ? headers : { "content-type": "application/json", ...headers } };
+    return sign ? { ...request, headers: await sign(request) } : request;
+  }
+
+  private async key(): Promise<string | null> {
+    const { apiKey } = this.options;
+    if (typeof apiKey !== "function") return this.target.apiKey;
+    const key = await apiKey();
+    if (typeof key !== "string" || !key.trim()) throw this.target.keyRequired("the apiKey function gave no key");
+    this.secrets.add(key.trim());
+    return key.trim();
+  }
+}

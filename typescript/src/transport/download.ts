@@ -1,0 +1,122 @@
+/**
+ * Fetches an image for a wire that takes no URL.
+ *
+ * The URL often comes from a model or a tool, so it must not reach into the caller's own network. The host is resolved
+ * once, every address is checked, and the connection goes to those same addresses.
+ */
+
+import type { LookupAddress } from "node:dns";
+import { lookup } from "node:dns/promises";
+import { BlockList, isIP, type LookupFunction } from "node:net";
+import { imageType } from "../engine/language/media.js";
+import { InvalidMessageError, preview } from "../errors.js";
+import { MAX_IMAGE, MAX_REDIRECTS } from "../protocol/limits.js";
+import { abortable, Exchange, LostError } from "./exchange.js";
+import { newAgent } from "./pool.js";
+import { withoutSecrets } from "./secrets.js";
+
+const DOWNLOAD_MS = 60_000;
+const HEADERS = { accept: "image/*", "accept-encoding": "identity" };
+
+/** The blocks that IANA's registries of special addresses do not call global, and multicast. */
+const PRIVATE_V4 = blocks(`0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24
+  192.0.2.0/24 192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 224.0.0.0/3`);
+const PRIVATE_V6 = blocks("::/3 4000::/2 8000::/1 2001::/23 2001:db8::/32 3fff::/20");
+/** The forms of IPv6 that carry an IPv4 address: mapped and NAT64 at the end, and 6to4 after the prefix. */
+const CARRIED_V4 = /^(?:::ffff:|64:ff9b::)(\w+):(\w+)$|^2002:(\w*):?(\w*)/;
+
+export interface DownloadOptions {
+  allowPrivate?: boolean;
+  signal?: AbortSignal;
+}
+
+/** An image could not be fetched, or may not be. */
+class DownloadError extends Error {}
+
+/** The data URI of each URL. `urls` gives the index of the message that has it. */
+export async function downloadImages(client: string, urls: Map<string, number>, options: DownloadOptions): Promise<Map<string, string>> {
+  const downloads = new Map<string, string>();
+  for (const [url, index] of urls) {
+    try {
+      downloads.set(url, await download(url, options));
+    } catch (error) {
+      if (!(error instanceof DownloadError || error instanceof LostError)) throw error;
+      const reason = `cannot download \`${preview(withoutSecrets(url))}\`: ${error.message}`;
+      throw new InvalidMessageError(client, reason, "image_url.done", index);
+    }
+  }
+  return downloads;
+}
+
+export function isPublic(address: string): boolean {
+  if (isIP(address) === 4) return !PRIVATE_V4.check(address);
+  const canonical = new URL(`http://[${address.replace(/%.*/, "")}]`).hostname.slice(1, -1);
+  const halves = CARRIED_V4.exec(canonical)?.slice(1).filter((half) => half !== undefined);
+  if (!halves) return !PRIVATE_V6.check(canonical, "ipv6");
+  return isPublic(Buffer.from(halves.map((half) => half.padStart(4, "0")).join(""), "hex").join("."));
+}
+
+async function download(first: string, options: DownloadOptions): Promise<string> {
+  const deadline = Date.now() + DOWNLOAD_MS;
+  let url = parsed(first);
+  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+    const agent = newAgent(await checkedLookup(url.hostname, options));
+    let exchange: Exchange | undefined;
+    try {
+      exchange = await Exchange.open(requestFor(url), { agent, signal: options.signal, timeoutMs: Math.max(1, deadline - Date.now()) });
+      exchange.expireIn(Math.max(1, deadline - Date.now()));
+      const { location } = exchange.headers;
+      if (!location || exchange.status < 300 || exchange.status >= 400) return await dataUri(exchange);
+      url = parsed(location, url);
+    } finally {
+      exchange?.close();
+      await agent.destroy();
+    }
+  }
+  throw new DownloadError(`more than ${MAX_REDIRECTS} redirects`);
+}
+
+function parsed(text: string, base?: URL): URL {
+  const url = URL.canParse(text, base?.href) ? new URL(text, base) : undefined;
+  if (url?.protocol === "http:" || url?.protocol === "https:") return url;
+  throw new DownloadError("only http and https URLs are fetched");
+}
+
+/** `fetch` refuses a URL that has a password, with an error that quotes it. */
+function requestFor({ origin, pathname, search }: URL) {
+  return { url: `${origin}${pathname}${search}`, headers: HEADERS };
+}
+
+/** Resolves the host now, and gives a `lookup` that answers with the same addresses. */
+async function checkedLookup(hostname: string, { allowPrivate, signal }: DownloadOptions): Promise<LookupFunction> {
+  const found = lookup(hostname.replace(/^\[|\]$/g, ""), { all: true }).catch((error: Error) => error);
+  const addresses = await abortable<LookupAddress[] | Error>(found, signal);
+  // A name that does not resolve fails only on connecting, since a proxy may be the one that resolves names.
+  if (addresses instanceof Error) return (_name, _options, answer) => answer(addresses, []);
+  if (!allowPrivate && !addresses.every(({ address }) => isPublic(address))) {
+    throw new DownloadError(`${hostname} is a private address; pass allowPrivateImages if you trust this URL`);
+  }
+  const [{ address, family }] = addresses as [LookupAddress];
+  return (_name, { all }, answer) => (all ? answer(null, addresses) : answer(null, address, family));
+}
+
+async function dataUri(exchange: Exchange): Promise<string> {
+  const { status, headers } = exchange;
+  if (status !== 200) throw new DownloadError(`HTTP ${status}`);
+  const data = Number(headers["content-length"]) > MAX_IMAGE ? null : await exchange.readUpTo(MAX_IMAGE);
+  if (!data || data.length > MAX_IMAGE) throw new DownloadError(`larger than the limit of ${MAX_IMAGE} bytes`);
+  const label = (headers["content-type"] ?? "").replace(/;.*/, "").trim().toLowerCase();
+  if (label.startsWith("text/") || !data.length) {
+    throw new DownloadError(`the answer is ${data.length ? label : "empty"}, not an image`);
+  }
+  const isVague = !label.includes("/") || label.includes(",") || label.endsWith("/octet-stream");
+  return `data:${isVague ? (imageType(data) ?? "image/jpeg") : label};base64,${data.toString("base64")}`;
+}
+
+function blocks(written: string): BlockList {
+  const list = new BlockList();
+  for (const [network = "", bits] of written.split(/\s+/).map((block) => block.split("/"))) {
+    list.addSubnet(network, Number(bits), isIP(network) === 4 ? "ipv4" : "ipv6");
+  }
+  return list;
+}

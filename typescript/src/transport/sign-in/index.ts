@@ -1,0 +1,23 @@
+/** The mechanisms that a mapping can name under `request.sign_in`. */
+
+import type { Target } from "../../engine/target.js";
+import { isMap } from "../../protocol/json.js";
+import type { Secrets } from "../secrets.js";
+import { exchange } from "./exchange.js";
+import type { Mechanism, SignedIn } from "./mechanism.js";
+import { oauth } from "./oauth.js";
+import { sigv4 } from "./sigv4.js";
+
+const MECHANISMS = new Map<string, Mechanism>(Object.entries({ sigv4, oauth, exchange }));
+
+export async function signIn(target: Target, apiKey: string | null, secrets: Secrets): Promise<SignedIn> {
+  const chosen = target.signIn(apiKey);
+  const name = Object.keys(chosen).join(", ");
+  if (!name) return { apiKey };
+  const [mechanism, parameters] = [MECHANISMS.get(name), chosen[name]];
+  if (!mechanism) throw target.refusal(`\`${name}\` is not a way to sign in`);
+  if (apiKey === null && !target.trusted) {
+    throw target.keyRequired("the environment's credentials are not sent to this baseUrl: pass apiKey", target.baseUrl);
+  }
+  return mechanism({ target, apiKey, secrets, parameters: isMap(parameters) ? parameters : {} });
+}

@@ -1,0 +1,60 @@
+/** Gets a token for a service account, or for the default credentials, by Google's own library. */
+
+import type { AuthClient, GoogleAuth } from "google-auth-library";
+import type { Target } from "../../engine/target.js";
+import { AuthenticationError, ConnectionFailedError } from "../../errors.js";
+import { isMap, tryJson } from "../../protocol/json.js";
+import { type Attempt, ISSUER_TIMEOUT_MS, keeper, optional, type SignedIn, variablesLike } from "./mechanism.js";
+
+const ACCOUNT_FIELDS = ["client_email", "token_uri", "private_key"];
+const NOT_AN_ACCOUNT = `the key is not a service account's JSON, with ${ACCOUNT_FIELDS.join(", ")}`;
+const NONE_FOUND = "no usable credentials: set GOOGLE_APPLICATION_CREDENTIALS, or pass apiKey";
+
+const sources = keeper<GoogleAuth<AuthClient>>();
+
+export async function oauth({ target, apiKey, parameters, secrets }: Attempt): Promise<SignedIn> {
+  const named = parameters.project ? String(parameters.project) : null;
+  let [token, project] = [apiKey, named];
+  if (!apiKey || apiKey.startsWith("{")) {
+    const source = await sourceFor(target, apiKey, String(parameters.scope));
+    token = await tokenFrom(source, target, apiKey ? NOT_AN_ACCOUNT : NONE_FOUND);
+    secrets.add(token);
+    // An account that was passed says more than the environment does; one that was found there does not.
+    project = apiKey ? source.jsonContent?.project_id || named : named || (await source.getProjectId().catch(() => null));
+  }
+  if (!project) throw target.refusal("the credentials name no project: set GOOGLE_CLOUD_PROJECT");
+  return { apiKey: token, project };
+}
+
+async function sourceFor(target: Target, key: string | null, scopes: string): Promise<GoogleAuth<AuthClient>> {
+  const { GoogleAuth } = await optional(target, "google-auth-library", import("google-auth-library"));
+  const transporterOptions = { timeout: ISSUER_TIMEOUT_MS, follow: 0 };
+  if (!key) {
+    const make = () => new GoogleAuth({ scopes, clientOptions: { transporterOptions } });
+    return sources([scopes, variablesLike(/^(?:GOOGLE|CLOUDSDK)_/)], make);
+  }
+  const account = tryJson(key);
+  if (!isMap(account) || !ACCOUNT_FIELDS.every((name) => typeof account[name] === "string")) {
+    throw target.keyRequired(NOT_AN_ACCOUNT);
+  }
+  // Any other type of credentials could make the library read a file or run a program.
+  const credentials = { ...account, type: "service_account" };
+  // The library ignores `token_uri`, which an account sets to go through a private endpoint.
+  const fetchImplementation = (_url: unknown, init?: RequestInit) => fetch(account.token_uri as string, { ...init, redirect: "manual" });
+  const clientOptions = { transporterOptions: { ...transporterOptions, fetchImplementation } };
+  return sources([scopes, key], () => new GoogleAuth({ scopes, credentials, clientOptions }));
+}
+
+async function tokenFrom(source: GoogleAuth<AuthClient>, target: Target, whyUnusable: string): Promise<string> {
+  try {
+    const token = await source.getAccessToken();
+    if (token) return token;
+  } catch (error) {
+    const { message, config, response } = error as Error & { config?: unknown; response?: unknown };
+    const reason = `no token was issued: ${message}`;
+    if (response) throw new AuthenticationError(target.client, null, "RefreshError", reason);
+    if (config) throw new ConnectionFailedError(target.client, null, "ConnectionError", reason);
+    // No request was made, and the error's text may quote the private key.
+  }
+  throw target.keyRequired(whyUnusable);
+}

@@ -1,0 +1,75 @@
+/** Signs each request with AWS Signature Version 4, by AWS's own libraries. */
+
+import { type BinaryLike, createHash, createHmac, type Hash, type Hmac } from "node:crypto";
+import { variable } from "../../engine/request/endpoint.js";
+import type { Target } from "../../engine/target.js";
+import type { HttpRequest } from "../exchange.js";
+import { type Attempt, keeper, optional, type SignedIn, variablesLike } from "./mechanism.js";
+
+interface Credentials {
+  accessKeyId: string;
+  secretAccessKey: string;
+  sessionToken?: string;
+}
+
+const chains = keeper<() => Promise<Credentials>>();
+
+export async function sigv4({ target, apiKey, parameters, secrets }: Attempt): Promise<SignedIn> {
+  const { SignatureV4 } = await optional(target, "@smithy/signature-v4", import("@smithy/signature-v4"));
+  const region = parameters.region || variable("AWS_REGION") || variable("AWS_DEFAULT_REGION");
+  if (!region) throw target.refusal("signing needs a region: set AWS_REGION");
+  const credentials = apiKey ? inKey(target, apiKey) : await fromChain(target);
+  secrets.add(credentials.secretAccessKey, credentials.sessionToken);
+  const scope = { region: String(region), service: String(parameters.service) };
+  const signer = new SignatureV4({ ...scope, credentials, sha256: Sha256, applyChecksum: false });
+
+  async function sign({ url, headers, body }: HttpRequest): Promise<Record<string, string>> {
+    const { protocol, hostname, host, pathname: path, searchParams } = new URL(url);
+    // A proxy may change any other header on the way.
+    const stable = Object.entries(headers).filter(([name]) => /^(?:content-type|x-amz)/.test(name));
+    const signed = await signer.sign({
+      ...{ method: body === undefined ? "GET" : "POST", protocol, hostname, path, body },
+      query: Object.fromEntries([...searchParams.keys()].map((name) => [name, searchParams.getAll(name)])),
+      headers: { ...Object.fromEntries(stable), host },
+    });
+    return { ...headers, ...signed.headers };
+  }
+  return { apiKey: null, sign };
+}
+
+function inKey(target: Target, apiKey: string): Credentials {
+  const parts = apiKey.split(",").map((part) => part.trim());
+  const [accessKeyId, secretAccessKey, sessionToken] = parts;
+  if (!accessKeyId || !secretAccessKey || parts.length > 3 || !parts.every((part) => /^[ -~]+$/.test(part))) {
+    throw target.keyRequired("a key that signs is ID,SECRET or ID,SECRET,TOKEN");
+  }
+  return { accessKeyId, secretAccessKey, sessionToken };
+}
+
+async function fromChain(target: Target): Promise<Credentials> {
+  const name = "@aws-sdk/credential-provider-node";
+  const { defaultProvider } = await optional(target, name, import("@aws-sdk/credential-provider-node"));
+  try {
+    return await chains(variablesLike(/^AWS_/), defaultProvider)();
+  } catch (error) {
+    const names = [...target.plan.endpoint().keyVariables, "AWS_ACCESS_KEY_ID", "AWS_PROFILE"].join(" or ");
+    throw target.keyRequired(`no credentials (${(error as Error).message}): set ${names}, or pass apiKey`);
+  }
+}
+
+/** Node's SHA-256 in the form that the signer takes. */
+class Sha256 {
+  private readonly hash: Hash | Hmac;
+
+  constructor(secret?: unknown) {
+    this.hash = secret ? createHmac("sha256", secret as BinaryLike) : createHash("sha256");
+  }
+
+  update(data: unknown): void {
+    this.hash.update(data as BinaryLike);
+  }
+
+  async digest(): Promise<Uint8Array> {
+    return this.hash.digest();
+  }
+}
