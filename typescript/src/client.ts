@@ -30,12 +30,20 @@ export class AutoLLMClient {
   }
 
   /** Streams the answer to `messages`. The history is neither read nor changed. */
-  async *streamingResponse({ messages, config, signal }: Turn & { messages: readonly UniMessage[] }): AsyncGenerator<UniEvent, void, undefined> {
+  async *streamingResponse({
+    messages,
+    config,
+    signal,
+  }: Turn & { messages: readonly UniMessage[] }): AsyncGenerator<UniEvent, void, undefined> {
     yield* new Stream(this.#connection, messages, config, signal);
   }
 
   /** Streams the answer to the history and `message`. Both are recorded if, and only if, the stream stops. */
-  async *streamingResponseStateful({ message, config, signal }: Turn & { message: UniMessage }): AsyncGenerator<UniEvent, void, undefined> {
+  async *streamingResponseStateful({
+    message,
+    config,
+    signal,
+  }: Turn & { message: UniMessage }): AsyncGenerator<UniEvent, void, undefined> {
     // A turn that was aborted is over, even if its generator has not run since.
     if (this.#turn && !this.#turn.signal?.aborted) throw new ConcurrentCallError(this.#connection.target.client);
     const answer = new Stream(this.#connection, [...this.#history, message], config, signal);

@@ -42,7 +42,10 @@ const FLAG: Rule = ["true or false", (value) => typeof value === "boolean"];
 const OBJECT: Rule = ["a plain object", (value) => Object.prototype.toString.call(value) === "[object Object]"];
 
 const RULES: Record<keyof StreamOptions, Rule> = {
-  clientType: ["a name, a path or a Mapping", (value) => typeof value === "string" || value instanceof URL || value instanceof Mapping],
+  clientType: [
+    "a name, a path or a Mapping",
+    (value) => typeof value === "string" || value instanceof URL || value instanceof Mapping,
+  ],
   apiKey: ["a string or a function", (value) => typeof value === "string" || typeof value === "function"],
   baseUrl: TEXT,
   defaultHeaders: OBJECT,
@@ -59,7 +62,8 @@ const RULES: Record<keyof StreamOptions, Rule> = {
 /** A misspelt `baseURL` that was ignored would send the call to another host. */
 export function checkOptions(options: StreamOptions): void {
   for (const [name, value] of Object.entries(options)) {
-    if (!Object.hasOwn(RULES, name)) throw new TypeError(`\`${name}\` is not an option${suggestion(name, Object.keys(RULES))}`);
+    if (!Object.hasOwn(RULES, name))
+      throw new TypeError(`\`${name}\` is not an option${suggestion(name, Object.keys(RULES))}`);
     const [wanted, holds] = RULES[name as keyof StreamOptions];
     if (value != null && !holds(value)) throw new TypeError(`${name} must be ${wanted}`);
   }

@@ -27,7 +27,10 @@ export function stream(
 }
 
 /** The ids of the models that a provider serves, in its own order. */
-export async function listModels(clientType: ClientType, options: Omit<StreamOptions, "clientType"> = {}): Promise<string[]> {
+export async function listModels(
+  clientType: ClientType,
+  options: Omit<StreamOptions, "clientType"> = {},
+): Promise<string[]> {
   return modelIds(new Connection("", { ...options, clientType }), options.signal);
 }
 

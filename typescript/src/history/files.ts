@@ -33,7 +33,8 @@ export function parseDocument(text: string, source: string): Json {
     throw invalid(error instanceof SyntaxError ? `not JSON: ${error.message}` : "this nests too deep", source);
   }
   const strings = (json: string) => json.match(STRING)?.length;
-  if (strings(text) !== strings(written)) throw invalid("a key is repeated, so one of its values would be lost", source);
+  if (strings(text) !== strings(written))
+    throw invalid("a key is repeated, so one of its values would be lost", source);
   return value;
 }
 

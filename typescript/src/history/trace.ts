@@ -80,7 +80,11 @@ function stemFor(id: string, client: string): string {
   const isName = !/\p{C}/u.test(id) && !isAbsolute(id) && ![".", ".."].includes(basename(id));
   const path = isName ? real(join(folder, `${id}.json`)) : "";
   if (path.startsWith(join(folder, sep))) return path.replace(/\.json$/, "");
-  throw new UnsupportedParameterError(client, "trace_id", `trace_id ${writeJson(id)} must name a file inside ${folder}`);
+  throw new UnsupportedParameterError(
+    client,
+    "trace_id",
+    `trace_id ${writeJson(id)} must name a file inside ${folder}`,
+  );
 }
 
 /** The path with its links followed, as far as it exists. */
@@ -106,7 +110,8 @@ function failureOf({ name, message, partial }: MMSPError): Failure {
 async function earlierCalls(path: string, history: Message[]): Promise<TracedCall[]> {
   const last = await readDocument(path).catch(() => null);
   if (!isMap(last) || !Array.isArray(last.history) || validate(last).length) return [];
-  const identity = (message: Json | undefined) => writeJson([memberOf(message, "role"), memberOf(message, "content_items")]);
+  const identity = (message: Json | undefined) =>
+    writeJson([memberOf(message, "role"), memberOf(message, "content_items")]);
   const unclaimed: Array<string | null> = history.map(identity);
   const kept: TracedCall[] = [];
   // From the end, since it is the oldest messages that are trimmed.

@@ -59,7 +59,8 @@ export class Call {
   /** Puts on an error what had arrived, and takes the secrets out of it. */
   explain(error: unknown): unknown {
     if (error instanceof MMSPError) error.partial = this.decoder.partial();
-    if (error instanceof ProviderStreamError || error instanceof IncompleteStreamError) error.requestId = this.requestId;
+    if (error instanceof ProviderStreamError || error instanceof IncompleteStreamError)
+      error.requestId = this.requestId;
     return this.connection.secrets.clean(error);
   }
 

@@ -17,6 +17,8 @@ import { signIn } from "./sign-in/index.js";
 const DEFAULT_TIMEOUT_MS = 600_000;
 /** For the body of a refusal, whose status already says most. */
 const REFUSAL_MS = 10_000;
+/** Stands in for a key that a function will give, since a call is encoded before that function can be awaited. */
+const KEY_TO_COME = "key";
 
 /** What a request is made from. */
 export interface Errand {
@@ -31,8 +33,8 @@ export class Connection {
   readonly secrets = new Secrets();
   /** Whether nothing named a provider, so that the model's id alone picked it. */
   readonly isRoutedById: boolean;
-  /** It has a stand-in for a key that a function gives, until `prepare` has asked for the first one. */
-  target: Target;
+  readonly target: Target;
+  private readonly targetFor: (apiKey: string | undefined) => Target;
 
   constructor(given: string, options: Options) {
     if (typeof given !== "string") throw new TypeError("the model must be a string");
@@ -40,9 +42,14 @@ export class Connection {
     this.options = { ...options };
     const { mapping, model, byId } = route(given, options);
     this.isRoutedById = byId;
-    this.target = new Target(mapping.plan, model, options);
-    this.target.signIn(); // so that a refusal shows at once
-    this.secrets.add(this.target.apiKey);
+    this.targetFor = (apiKey) => new Target(mapping.plan, model, { ...this.options, apiKey });
+    if (typeof options.apiKey === "function") {
+      this.target = this.targetFor(KEY_TO_COME);
+    } else {
+      this.target = this.targetFor(options.apiKey);
+      this.target.signIn(); // so that a refusal shows at once
+      this.secrets.add(this.target.apiKey);
+    }
     this.secrets.addHeaders(this.target.headers);
     this.secrets.addQuery(this.target.baseUrl);
   }
@@ -52,7 +59,9 @@ export class Connection {
     checkSignal(signal);
     const request = await abortable(this.request(errand), signal);
     const { timeoutMs, fetch } = this.options;
-    const exchange = await this.reaching(Exchange.open(request, { timeoutMs: timeoutMs ?? DEFAULT_TIMEOUT_MS, fetch, signal }));
+    const exchange = await this.reaching(
+      Exchange.open(request, { timeoutMs: timeoutMs ?? DEFAULT_TIMEOUT_MS, fetch, signal }),
+    );
     if (exchange.ok) return exchange;
     exchange.expireIn(REFUSAL_MS);
     const said = await exchange.readUpTo(MAX_REFUSAL, { tolerant: true }).finally(() => exchange.close());
@@ -91,8 +100,13 @@ export class Connection {
     const { target, secrets } = this;
     const { apiKey, project, sign } = await signIn(target, await this.key(), secrets);
     const { url, headers } = target.locate(address, { ...roots, api_key: apiKey, project }, page);
-    if (url === null) throw new UnsupportedOperationError(target.client, "list_models", "this endpoint has no list of models");
-    const request = { url, body, headers: body === undefined ? headers : { "content-type": "application/json", ...headers } };
+    if (url === null)
+      throw new UnsupportedOperationError(target.client, "list_models", "this endpoint has no list of models");
+    const request = {
+      url,
+      body,
+      headers: body === undefined ? headers : { "content-type": "application/json", ...headers },
+    };
     return sign ? { ...request, headers: await sign(request) } : request;
   }
 
@@ -102,6 +116,11 @@ export class Connection {
     const key = await apiKey();
     if (typeof key !== "string" || !key.trim()) throw this.target.keyRequired("the apiKey function gave no key");
     this.secrets.add(key.trim());
+    if (this.targetFor(key).plan !== this.target.plan) {
+      throw this.target.keyRequired(
+        "a key of this kind changes the request, so pass it as a string and not by a function",
+      );
+    }
     return key.trim();
   }
 }

@@ -34,7 +34,11 @@ export interface DownloadOptions {
 class DownloadError extends Error {}
 
 /** The data URI of each URL. `urls` gives the index of the message that has it. */
-export async function downloadImages(client: string, urls: Map<string, number>, options: DownloadOptions): Promise<Map<string, string>> {
+export async function downloadImages(
+  client: string,
+  urls: Map<string, number>,
+  options: DownloadOptions,
+): Promise<Map<string, string>> {
   const downloads = new Map<string, string>();
   for (const [url, index] of urls) {
     try {
@@ -51,7 +55,9 @@ export async function downloadImages(client: string, urls: Map<string, number>, 
 export function isPublic(address: string): boolean {
   if (isIP(address) === 4) return !PRIVATE_V4.check(address);
   const canonical = new URL(`http://[${address.replace(/%.*/, "")}]`).hostname.slice(1, -1);
-  const halves = CARRIED_V4.exec(canonical)?.slice(1).filter((half) => half !== undefined);
+  const halves = CARRIED_V4.exec(canonical)
+    ?.slice(1)
+    .filter((half) => half !== undefined);
   if (!halves) return !PRIVATE_V6.check(canonical, "ipv6");
   return isPublic(Buffer.from(halves.map((half) => half.padStart(4, "0")).join(""), "hex").join("."));
 }
@@ -63,7 +69,11 @@ async function download(first: string, options: DownloadOptions): Promise<string
     const agent = newAgent(await checkedLookup(url.hostname, options));
     let exchange: Exchange | undefined;
     try {
-      exchange = await Exchange.open(requestFor(url), { agent, signal: options.signal, timeoutMs: Math.max(1, deadline - Date.now()) });
+      exchange = await Exchange.open(requestFor(url), {
+        agent,
+        signal: options.signal,
+        timeoutMs: Math.max(1, deadline - Date.now()),
+      });
       exchange.expireIn(Math.max(1, deadline - Date.now()));
       const { location } = exchange.headers;
       if (!location || exchange.status < 300 || exchange.status >= 400) return await dataUri(exchange);

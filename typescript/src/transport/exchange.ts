@@ -57,9 +57,16 @@ export class Exchange {
     const exchange = new Exchange(conditions);
     const { signal } = exchange.controller;
     try {
-      const fetch = conditions.fetch ?? fetchThrough(conditions.agent ?? sharedAgent(), (error) => (exchange.loss = error));
+      const fetch =
+        conditions.fetch ?? fetchThrough(conditions.agent ?? sharedAgent(), (error) => (exchange.loss = error));
       const method = body === undefined ? "GET" : "POST";
-      const response = await fetch(url, { method, headers: { "user-agent": "mmsp", ...headers }, body, signal, redirect: "manual" });
+      const response = await fetch(url, {
+        method,
+        headers: { "user-agent": "mmsp", ...headers },
+        body,
+        signal,
+        redirect: "manual",
+      });
       exchange.status = response.status;
       exchange.headers = Object.fromEntries(response.headers);
       exchange.reader = response.body?.getReader();

@@ -12,14 +12,25 @@ import { isMap } from "../protocol/json.js";
 
 const SECRET_NAME = /auth|key|token|secret|cookie|sig|password|credential/i;
 const SETTING_NAME = /(?:version|type|method|mode|scheme|alg|algorithm|name|author)$/i;
-const PLACEHOLDER_WORDS = `sk api key apikey token no not none null empty needed required used unused ignored set any anything
+const PLACEHOLDER_WORDS =
+  `sk api key apikey token no not none null empty needed required used unused ignored set any anything
   whatever dummy fake mock test example placeholder default local localhost your here invalid wrong bad`.split(/\s+/);
 /** One character as JSON, a URL or HTML escapes it. JSON and URLs are often nested, and so escaped again. */
 const ESCAPE = /\\+(?:u[\da-f]{4}|["/])?|%(?:25)*[\da-f]{2}|&(?:#x[\da-f]{2}|#\d{2,3}|amp|lt|gt|quot|apos);/gi;
 const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'" };
 /** A shorter piece of a key may be only its public prefix. */
 const TELLING_LENGTH = 16;
-const QUOTING_FIELDS = ["message", "stack", "providerMessage", "error", "errorType", "code", "requestId", "event", "rawArgumentsPreview"];
+const QUOTING_FIELDS = [
+  "message",
+  "stack",
+  "providerMessage",
+  "error",
+  "errorType",
+  "code",
+  "requestId",
+  "event",
+  "rawArgumentsPreview",
+];
 
 /** A URL to show: no password, and no query, which may hold a key or a signature. */
 export function withoutSecrets(url: string): string {
@@ -36,7 +47,8 @@ export class Secrets {
 
   addHeaders(headers: Record<string, string>): void {
     for (const [name, value] of Object.entries(headers)) {
-      if (name.toLowerCase() === "cookie") this.add(...value.split(";").map((pair) => pair.replace(/^[^=]*=/, "").trim()));
+      if (name.toLowerCase() === "cookie")
+        this.add(...value.split(";").map((pair) => pair.replace(/^[^=]*=/, "").trim()));
       if (namesASecret(name)) this.add(value.split(" ").at(-1));
     }
   }
@@ -108,7 +120,9 @@ function unescaped(text: string): { plain: string; places: number[] } {
 /** Each telling piece of the secret anywhere, and a short start or end of it beside a cut of our own. */
 function* spansOf(secret: string, text: string): Generator<[start: number, end: number]> {
   const size = Math.min(secret.length, TELLING_LENGTH);
-  const pieces = new Set(Array.from({ length: secret.length - size + 1 }, (_, start) => secret.slice(start, start + size)));
+  const pieces = new Set(
+    Array.from({ length: secret.length - size + 1 }, (_, start) => secret.slice(start, start + size)),
+  );
   for (let start = 0; start + size <= text.length; start++) {
     if (pieces.has(text.slice(start, start + size))) yield [start, start + size];
   }

@@ -69,7 +69,11 @@ function requestTo({ url, form = {}, headers: own, basic }: Issuer, { target, se
   secrets.add(basic?.password);
   secrets.addHeaders(headers);
   secrets.addQuery(url);
-  if (!/^https?:\/\/[^/@]+(?:\/|$)/i.test(url) || !URL.canParse(url) || !HEADER_VALUE.test(Object.values(headers).join())) {
+  if (
+    !/^https?:\/\/[^/@]+(?:\/|$)/i.test(url) ||
+    !URL.canParse(url) ||
+    !HEADER_VALUE.test(Object.values(headers).join())
+  ) {
     throw target.refusal("the token issuer needs an http:// or https:// URL, and headers of one line of ASCII");
   }
   return { url, headers, body: new URLSearchParams(form).toString() };
@@ -93,13 +97,20 @@ async function issue(issuer: Issuer, request: HttpRequest, { target }: Attempt) 
     const said = target.plan.failures().refusal(status, response.headers, text);
     // RFC 6749, 5.2: a bad secret is a 400.
     const Kind = status === 400 ? AuthenticationError : (said.constructor as typeof UpstreamError);
-    throw new Kind(client, status, said.errorType, `${failed}: ${said.providerMessage}`, { retryAfter: said.retryAfter });
+    throw new Kind(client, status, said.errorType, `${failed}: ${said.providerMessage}`, {
+      retryAfter: said.retryAfter,
+    });
   }
   const field = (path: string) => path.split(".").reduce<Json>(memberOf, tryJson(text) ?? null);
   const token = field(issuer.token);
   if (!token || typeof token !== "string" || !HEADER_VALUE.test(token)) {
     // The answer is not quoted, since it may hold a token under another name.
-    throw new UpstreamError(client, status, "InvalidResponse", `${failed}: its answer has no usable \`${issuer.token}\``);
+    throw new UpstreamError(
+      client,
+      status,
+      "InvalidResponse",
+      `${failed}: its answer has no usable \`${issuer.token}\``,
+    );
   }
   return { token, lifetimeMs: Math.max(0, Number(field(issuer.lifetime)) * 1000 || 0) };
 }

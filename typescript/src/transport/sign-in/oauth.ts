@@ -20,7 +20,9 @@ export async function oauth({ target, apiKey, parameters, secrets }: Attempt): P
     token = await tokenFrom(source, target, apiKey ? NOT_AN_ACCOUNT : NONE_FOUND);
     secrets.add(token);
     // An account that was passed says more than the environment does; one that was found there does not.
-    project = apiKey ? source.jsonContent?.project_id || named : named || (await source.getProjectId().catch(() => null));
+    project = apiKey
+      ? source.jsonContent?.project_id || named
+      : named || (await source.getProjectId().catch(() => null));
   }
   if (!project) throw target.refusal("the credentials name no project: set GOOGLE_CLOUD_PROJECT");
   return { apiKey: token, project };
@@ -40,7 +42,8 @@ async function sourceFor(target: Target, key: string | null, scopes: string): Pr
   // Any other type of credentials could make the library read a file or run a program.
   const credentials = { ...account, type: "service_account" };
   // The library ignores `token_uri`, which an account sets to go through a private endpoint.
-  const fetchImplementation = (_url: unknown, init?: RequestInit) => fetch(account.token_uri as string, { ...init, redirect: "manual" });
+  const fetchImplementation = (_url: unknown, init?: RequestInit) =>
+    fetch(account.token_uri as string, { ...init, redirect: "manual" });
   const clientOptions = { transporterOptions: { ...transporterOptions, fetchImplementation } };
   return sources([scopes, key], () => new GoogleAuth({ scopes, credentials, clientOptions }));
 }

@@ -1,0 +1,176 @@
+/** Runs the repository's test vectors, whose format `tests/vectors/README.md` describes. */
+
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
+import { type TestContext, test } from "node:test";
+import { membersOf, sourceOf } from "../src/engine/language/source.js";
+import { Section } from "../src/engine/language/templates.js";
+import { Outgoing } from "../src/engine/outgoing.js";
+import { unshaped } from "../src/engine/request/roots.js";
+import { Target } from "../src/engine/target.js";
+import { loadMapping } from "../src/index.js";
+import { entriesOf, equal, isMap, type Json, type JsonMap, mapOf, memberOf, parseJson } from "../src/protocol/json.js";
+import { asJson, folderOf, setEnvironment } from "./support.js";
+
+interface Vector {
+  run: string;
+  gives?: Json;
+  look: string;
+  fails?: string;
+  fields: JsonMap;
+  language: number;
+  template: Json;
+  define: JsonMap;
+  scope: JsonMap;
+  call: [string, ...Json[]];
+  mapping: JsonMap;
+  parent: JsonMap;
+  files: JsonMap;
+  tables: JsonMap;
+  env: Record<string, string>;
+  model: string;
+  api_key: string | null;
+  base_url: string | null;
+  messages: Array<[string, ...Json[]]>;
+  config: JsonMap;
+  downloads?: Record<string, string>;
+  status: number;
+  headers: Record<string, string>;
+  body?: Json;
+  body_base64?: string;
+  events: Json[];
+  ending: Json[];
+}
+
+const FOLDER = new URL("../../tests/vectors/", import.meta.url);
+/** These run the sections that only the Python package has. */
+const PYTHON_ONLY = ["details", "counting", "import", "serve"];
+
+const read = (name: string) => parseJson(readFileSync(new URL(name, FOLDER), "utf8")) as Record<string, JsonMap>;
+const shared = read("shared.json") as { given: JsonMap; wire: JsonMap; items: JsonMap };
+
+function runTemplate({
+  language,
+  define,
+  template,
+  scope,
+}: Pick<Vector, "language" | "define" | "template" | "scope">): Json {
+  const written = membersOf(sourceOf({ language, define, template }, "vector"));
+  const section = new Section(membersOf(written.get("define")), unshaped(...Object.keys(scope)), {
+    allows: ["$refuse"],
+  });
+  return section.template(written.get("template"))(scope);
+}
+
+const RUNS: Record<string, (vector: Vector, bytewise: boolean) => unknown> = {
+  template: runTemplate,
+  function({ call: [name, ...given], language }) {
+    const scope = mapOf(given.map((value, index) => [`argument${index}`, value]));
+    return runTemplate({ language, define: {}, scope, template: `$${name}(${Object.keys(scope).join(", ")})` });
+  },
+  load: () => loadMapping("mapping") && "loaded",
+  facts: (vector) => targetOf(vector).facts,
+  request(vector) {
+    const target = targetOf(vector);
+    const messages = vector.messages.map(([role, ...items]) => ({ role, content_items: items.map(itemOf) }));
+    const outgoing = new Outgoing(target, messages, vector.config);
+    if (outgoing.imageUrls.size) outgoing.useDownloads(new Map(Object.entries(vector.downloads ?? {})));
+    const located = target.locate(target.plan.address(), { ...outgoing.roots, api_key: target.apiKey });
+    const bodies = outgoing.bodies.map(parseJson);
+    return { ...located, sign_in: target.signIn(), text: outgoing.bodies[0], body: bodies[0], bodies };
+  },
+  response(vector, bytewise) {
+    const [body, decoder] = [bodyOf(vector), targetOf(vector).decoder()];
+    const chunks = bytewise ? [...body].map((byte) => Uint8Array.of(byte)) : [body];
+    const events = [...chunks.flatMap((chunk) => decoder.feed(chunk)), ...decoder.endBody()];
+    if (decoder.failure) throw decoder.failure;
+    const [, message] = decoder.finish(1, vector.config.max_tokens);
+    return {
+      stream: events.flatMap((event) => event.content_items),
+      items: message.content_items.map((item) => shortened(asJson(item) as JsonMap)),
+      usage: message.usage_metadata,
+      finish: message.finish_reason,
+    };
+  },
+  refusal(vector) {
+    const error = targetOf(vector).plan.failures().refusal(vector.status, vector.headers, bodyOf(vector).toString());
+    return { ...fieldsOf(error), class: error.name };
+  },
+  listing(vector) {
+    const target = targetOf(vector);
+    const { address, ids, next } = target.plan.listing();
+    const query = next({ body: vector.body });
+    const { url } = target.locate(
+      address,
+      { ...target.roots, api_key: target.apiKey },
+      isMap(query) ? query : undefined,
+    );
+    return { ids: ids({ body: vector.body }), next_url: url };
+  },
+};
+
+function targetOf({ model, api_key, base_url }: Vector): Target {
+  return new Target(loadMapping("mapping").plan, model, { apiKey: api_key, baseUrl: base_url });
+}
+
+function itemOf(short: Json): Json {
+  return typeof short === "string" ? (memberOf(shared.items, short) ?? { type: "text.done", text: short }) : short;
+}
+
+function shortened(item: JsonMap): Json {
+  if (item.type === "text.done" && !item.fidelity) return item.text as string;
+  return entriesOf(shared.items).find(([, named]) => equal(named, item))?.[0] ?? item;
+}
+
+function bodyOf({ body, body_base64, events, ending }: Vector): Buffer {
+  if (body_base64 !== undefined) return Buffer.from(body_base64, "base64");
+  if (body !== undefined) return Buffer.from(typeof body === "string" ? body : JSON.stringify(body));
+  return Buffer.from([...events, ...ending].map((event) => `${JSON.stringify(event)}\n`).join(""));
+}
+
+/** An error's fields under the names that the vectors use. */
+function fieldsOf(error: object): JsonMap {
+  const named = (name: string) =>
+    name === "providerMessage" ? "message" : name.replace(/[A-Z]/g, "_$&").toLowerCase();
+  return Object.fromEntries(Object.entries(error).map(([name, value]) => [named(name), value]));
+}
+
+function install(t: TestContext, vector: Vector): void {
+  const folder = folderOf(t, {
+    "wire.yaml": shared.wire,
+    "parent.yaml": { language: 2, extends: "./wire.yaml", ...vector.parent },
+    "mapping.yaml": { language: vector.language, extends: "./parent.yaml", ...vector.mapping },
+    ...vector.files,
+    ...Object.fromEntries(Object.entries(vector.tables).map(([name, table]) => [`models/${name}.yaml`, table])),
+  });
+  setEnvironment(t, { ...vector.env, MMSP_MAPPINGS: folder });
+}
+
+function check(vector: Vector, run: () => unknown): void {
+  if (vector.fails === undefined) {
+    const scope = { result: asJson(run()) };
+    const found = runTemplate({ language: 2, define: {}, scope, template: `$result | ${vector.look}` });
+    assert.deepEqual(asJson(found), asJson(vector.gives));
+    return;
+  }
+  assert.throws(run, (error: Error) => {
+    assert.equal(error.name === "Error" ? error.constructor.name : error.name, vector.fails, error.stack);
+    for (const [name, value] of Object.entries(vector.fields)) assert.deepEqual(fieldsOf(error)[name], value, name);
+    return true;
+  });
+}
+
+for (const name of readdirSync(FOLDER).filter((file) => file.endsWith(".json") && file !== "shared.json")) {
+  const { given, vectors = {} } = read(name);
+  for (const [title, own] of Object.entries(vectors)) {
+    const vector = { ...shared.given, ...given, ...(own as JsonMap) } as unknown as Vector;
+    if (PYTHON_ONLY.includes(vector.run)) continue;
+    test(`${name}: ${title}`, (t) => {
+      const run = RUNS[vector.run];
+      assert.ok(run, `there is no way to run \`${vector.run}\``);
+      if (!["template", "function"].includes(vector.run)) install(t, vector);
+      check(vector, () => run(vector, false));
+      if (vector.run === "response") check(vector, () => run(vector, true));
+    });
+  }
+}
