@@ -46,10 +46,12 @@ export class Outgoing {
   ) {
     const { client, plan } = target;
     this.messages = checkedMessages(client, messages);
-    this.config = checkedConfig(client, config);
+    // A server that speaks the protocol judges the config and the turns itself.
+const { passthrough } = plan.preparation().rules;
+this.config = passthrough ? checkedMap(client, "config", config) : checkedConfig(client, config);
     this.extraBody = checkedMap(client, "extraBody", options.extraBody);
-    checkTurns(client, this.messages);
     [this.roots, this.fields] = this.settle(this.config, options.dropUnsupported ?? false);
+if (!passthrough) checkTurns(client, this.messages);
     this.imageUrls = plan.preparation().toDownload(this.messages);
     // Until the images have come, a stand-in lets every other fault show at once.
     this.downloads = new Map([...this.imageUrls.keys()].map((url) => [url, "data:image/png;base64,"]));

@@ -93,9 +93,6 @@ export class Target {
     if (url !== null && !(HTTP_URL.test(url) && URL.canParse(url))) {
       throw this.refusal("the base URL must start with http:// or https://, and have no space, `#` or password");
     }
-    // `fetch` resolves these segments even when they are percent-encoded, which would change the path.
-    if (url !== null && /^[^?]*\/(?:%2E){1,2}(?:[/?]|$)/.test(url))
-      throw this.refusal("a model's id cannot be `.` or `..`");
     return { url, headers: { ...this.addressing(() => address.headers(roots)), ...this.headers } };
   }
 

@@ -102,7 +102,9 @@ export class Connection {
     const { url, headers } = target.locate(address, { ...roots, api_key: apiKey, project }, page);
     if (url === null)
       throw new UnsupportedOperationError(target.client, "list_models", "this endpoint has no list of models");
-    const request = {
+    // `fetch` resolves these segments even when they are percent-encoded, which would change the path.
+if (/^[^?]*\/(?:%2E){1,2}(?:[/?]|$)/.test(url)) throw target.refusal("a model's id cannot be `.` or `..`");
+const request = {
       url,
       body,
       headers: body === undefined ? headers : { "content-type": "application/json", ...headers },

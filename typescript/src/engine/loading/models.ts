@@ -39,7 +39,8 @@ function inheritedFacts(rows: Row[], index: number): Facts {
   const row = rows[index];
   if (!row) return {};
   const { like } = row;
-  const parent = like === undefined ? index - 1 : rows.findIndex(({ ids }) => like !== null && ids?.includes(like));
+  const isLike = (id: string) => wordsOf(id).join() === wordsOf(like ?? "").join();
+const parent = like === undefined ? index - 1 : rows.findIndex(({ ids }) => ids?.some(isLike));
   return { ...(parent < index ? inheritedFacts(rows, parent) : {}), ...factsIn(row) };
 }
 

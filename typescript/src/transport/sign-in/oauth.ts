@@ -3,7 +3,7 @@
 import type { AuthClient, GoogleAuth } from "google-auth-library";
 import type { Target } from "../../engine/target.js";
 import { AuthenticationError, ConnectionFailedError } from "../../errors.js";
-import { isMap, tryJson } from "../../protocol/json.js";
+import { isMap, memberOf, tryJson } from "../../protocol/json.js";
 import { type Attempt, ISSUER_TIMEOUT_MS, keeper, optional, type SignedIn, variablesLike } from "./mechanism.js";
 
 const ACCOUNT_FIELDS = ["client_email", "token_uri", "private_key"];
@@ -21,7 +21,7 @@ export async function oauth({ target, apiKey, parameters, secrets }: Attempt): P
     secrets.add(token);
     // An account that was passed says more than the environment does; one that was found there does not.
     project = apiKey
-      ? source.jsonContent?.project_id || named
+      ? (memberOf(source.jsonContent, "project_id") as string | null) || named
       : named || (await source.getProjectId().catch(() => null));
   }
   if (!project) throw target.refusal("the credentials name no project: set GOOGLE_CLOUD_PROJECT");

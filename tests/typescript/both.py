@@ -1,0 +1,106 @@
+"""Make one call in both packages, and put what came of it into one form."""
+
+import base64
+import copy
+import json
+import os
+import re
+from dataclasses import dataclass, field
+
+import httpx
+
+import mmsp
+from mmsp.errors import public_name
+
+_ERROR_FIELDS = ("parameter", "item_type", "message_index", "status", "retryable", "error_type", "missing")
+_CLIENTS_OWN_HEADERS = {"host", "user-agent", "content-length", "accept-encoding", "connection"}
+
+
+@dataclass
+class Case:
+    """A call, and the response that each of its requests gets."""
+
+    model: str
+    messages: list
+    config: dict = field(default_factory=dict)
+    options: dict = field(default_factory=dict)
+    body: bytes = b"{}"
+    status: int = 400
+    lost: bool = False
+
+
+class Node:
+    """The process that runs `bridge.mjs`."""
+
+    def __init__(self, process):
+        self._process = process
+
+    def ask(self, action, options, **given):
+        environment = os.environ | {"METADATA_SERVER_DETECTION": "none"}
+        options = {_camel_case(name): value for name, value in options.items()}
+        line = json.dumps({"action": action, "environment": environment, "options": options, **given}, default=_base64)
+        print(line, file=self._process.stdin, flush=True)
+        answer = json.loads(self._process.stdout.readline())
+        assert "crash" not in answer, answer["crash"]
+        return answer.get("result")
+
+
+def in_typescript(node, case):
+    reply = {"body": case.body, "status": case.status, "lost": case.lost}
+    options = case.options | {"max_retries": 0}
+    outcome = node.ask("call", options, model=case.model, messages=case.messages, config=case.config, reply=reply)
+    if error := outcome["error"]:
+        error |= {name: error.get(_camel_case(name)) for name in _ERROR_FIELDS}
+    return _comparable(outcome["requests"], outcome["events"], error)
+
+
+def in_python(case):
+    requests, events, error = [], [], None
+
+    def chunks():
+        yield case.body
+        if case.lost:
+            raise httpx.ReadError("lost")
+
+    def provider(request):
+        requests.append({"url": str(request.url), "headers": dict(request.headers), "body": request.content})
+        return httpx.Response(case.status, content=chunks())
+
+    with httpx.Client(transport=httpx.MockTransport(provider)) as client:
+        options = case.options | {"max_retries": 0, "http_client": client}
+        try:
+            for event in mmsp.stream(case.model, copy.deepcopy(case.messages), case.config, **options):
+                events.append(event)
+        except mmsp.MMSPError as raised:
+            error = {name: getattr(raised, name, None) for name in (*_ERROR_FIELDS, "partial")}
+            error["name"] = public_name(raised)
+    return _comparable(requests, events, error)
+
+
+def assert_equal(node, case):
+    """Returns the outcome that both had."""
+    python, typescript = in_python(case), in_typescript(node, case)
+    assert typescript == python, case
+    return python
+
+
+def _comparable(requests, events, error):
+    for request in requests:
+        headers = request["headers"].items()
+        request["headers"] = {name: text for name, text in headers if name not in _CLIENTS_OWN_HEADERS and text != "*/*"}
+        request["body"] = json.loads(request["body"], object_pairs_hook=tuple)  # so that the order of keys counts
+    error = error and {name: error[name] for name in ("name", *_ERROR_FIELDS, "partial")}
+    text = json.dumps({"events": events, "error": error}, default=_base64)
+    return {"requests": requests} | json.loads(re.sub("call_[0-9a-f]{24}", "call_", text), object_hook=_timeless)
+
+
+def _timeless(value):
+    return {key: member for key, member in value.items() if key != "created_at"}
+
+
+def _base64(data):
+    return base64.b64encode(data).decode()
+
+
+def _camel_case(name):
+    return re.sub("_(.)", lambda found: found[1].upper(), name)

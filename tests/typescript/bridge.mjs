@@ -1,0 +1,50 @@
+// Answers each line of standard input with what the TypeScript package makes of it. `both.py` is the other end.
+import { createInterface } from "node:readline";
+import { pathToFileURL } from "node:url";
+
+const mmsp = await import(pathToFileURL(process.argv[2]));
+
+/** Makes a call to a provider that gives `reply`. No request for the provider leaves the process. */
+async function call({ model, messages, config, options, reply }) {
+  const outcome = { requests: [], events: [], error: null };
+  async function fetch(url, { headers, body }) {
+    outcome.requests.push({ url, headers, body });
+    const chunks = [Buffer.from(reply.body, "base64")];
+    function pull(controller) {
+      if (chunks.length) controller.enqueue(chunks.pop());
+      else if (reply.lost) controller.error(new Error("lost"));
+      else controller.close();
+    }
+    return new Response(new ReadableStream({ pull }, { highWaterMark: 0 }), { status: reply.status });
+  }
+  try {
+    for await (const event of mmsp.stream(model, messages, config, { ...options, fetch })) outcome.events.push(event);
+  } catch (error) {
+    if (!(error instanceof mmsp.MMSPError)) throw error;
+    outcome.error = { ...error };
+  }
+  return outcome;
+}
+
+/** Adds a turn to the history in one file, and saves it as another. */
+async function resume({ from, to, model, message, config, options }) {
+  const client = new mmsp.AutoLLMClient({ model, ...options });
+  client.setHistory(await mmsp.history.load(from));
+  for await (const _ of client.streamingResponseStateful({ message, config }));
+  await mmsp.history.save(to, client.getHistory());
+}
+
+function bytesAsBase64(key, value) {
+  return Buffer.isBuffer(this[key]) ? this[key].toString("base64") : value;
+}
+
+for await (const line of createInterface({ input: process.stdin })) {
+  const { action, environment, ...given } = JSON.parse(line);
+  for (const name of Object.keys(process.env)) if (!(name in environment)) delete process.env[name];
+  Object.assign(process.env, environment);
+  const answer = await { call, resume }[action](given).then(
+    (result) => ({ result }),
+    (error) => ({ crash: error.stack }),
+  );
+  console.log(JSON.stringify(answer, bytesAsBase64));
+}

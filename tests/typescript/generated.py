@@ -1,0 +1,135 @@
+"""Conversations, configs and fragments from a seeded `random.Random`, with the awkward values that real ones have."""
+
+import base64
+import struct
+
+PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", 4000, 3000) + bytes(5)
+PNG_BASE64 = base64.b64encode(PNG).decode()
+
+TEXTS = ["Hello", "Hello", "Ann: hi\nBob: ho", 'Grüße, "世界" 🙂\\', "ends in a space \n", " \n", "", "half \ud83d"]
+CALL_IDS = ["call_1", "call_1", "abcDEF123", "functions.f:0", "x" * 70]
+TOOL_NAMES = ["weather", "weather", "weather", "look up", "9.lives"]
+ARGUMENTS = [{}, {"city": "Zürich"}, {"a": None, "list": [1, 0.5, {"b": []}], "constructor": True}]
+MEDIA_TYPES = ["image/png", "image/jpg", "application/pdf", "audio/wav", "audio/mpeg", "video/mp4", "text/plain"]
+SCHEMAS = [
+    {"type": "object", "properties": {"city": {"type": "string", "minLength": 1}}, "required": ["city"]},
+    {"type": "object", "properties": {"n": {"oneOf": [{"type": "integer", "minimum": 0}, {"type": "null"}]}}},
+    {"$ref": "#/$defs/A", "$defs": {"A": {"type": "object", "properties": {"a": {"$ref": "#/$defs/A", "type": "object"}}}}},
+    {"anyOf": [{"properties": {"a": {"type": "string"}}, "required": ["a"]}, {"properties": {"a": {"const": 1}}}]},
+    {"type": "object", "additionalProperties": {"type": "string"}},
+    {"type": "array", "items": {"type": "string", "format": "regex"}, "minItems": 2},
+    {},
+]
+SETTINGS = {
+    "max_tokens": [1, 2000, 1_000_000],
+    "temperature": [0, 0.7, 1, 1.5],
+    "top_p": [0.9, 1],
+    "seed": [7],
+    "stop": [["END"], []],
+    "system_prompt": TEXTS,
+    "parallel_tool_calls": [True, False],
+    "thinking_level": ["none", "low", "medium", "high", "xhigh", "max"],
+    "thinking_summary": [True, False],
+    "prompt_caching": ["enable", "disable", "enhance"],
+    "session_id": ["session 1"],
+    "fast_mode": [True, False],
+    "image_config": [{"aspect_ratio": "16:9", "image_size": "2K"}],
+    "tts_config": [[{"voice": "Kore"}], [{"voice": "Kore", "speaker": "Ann"}, {"voice": "Puck", "speaker": "Bob"}]],
+    "embedding_config": [{"dimensions": 8}, {"input_type": "query"}],
+    "output_schema": SCHEMAS,
+}
+
+
+def some(chance, share, **choices):
+    """Each of these fields in that share of cases, with one of its values."""
+    return {name: chance.choice(values) for name, values in choices.items() if chance.random() < share}
+
+
+def config(chance):
+    settings = some(chance, chance.choice([0.05, 0.2]), **SETTINGS)
+    if chance.random() < 0.4:
+        names = sorted(set(chance.choices(TOOL_NAMES, k=2)))
+        tool = {"description": ["Looks up.", ""], "parameters": SCHEMAS, "strict": [True, False, False]}
+        settings["tools"] = [{"name": name} | some(chance, 0.7, **tool) for name in names]
+        settings |= some(chance, 0.5, tool_choice=["auto", "required", "none", names[:1], names])
+    return settings
+
+
+def conversation(chance, image_url):
+    messages, open_calls = [], []
+    for turn in range(chance.choice([1, 1, 2, 3, 3, 3, 5, 5])):
+        is_users = (turn % 2 == 0) != (chance.random() < 0.1)
+        if is_users:
+            results = [_result(chance, call, image_url) for call in open_calls if chance.random() < 0.97]
+            items = results + [_users_item(chance, image_url) for _ in range(chance.randint(not results, 2))]
+            open_calls = []
+        else:
+            items = [_assistants_item(chance) for _ in range(chance.randint(1, 4))]
+            open_calls += [item["tool_call_id"] for item in items if "tool_call_id" in item]
+        cut = chance.randrange(len(items)) if chance.random() < 0.2 else 0
+        for own in filter(None, [items[:cut], items[cut:]]):
+            messages.append({"role": "user" if is_users else "assistant", "content_items": own, "created_at": 1})
+    return messages
+
+
+def _images(image_url):
+    return [f"data:image/png;base64,{PNG_BASE64}", f"data:image/jpeg;base64,{PNG_BASE64}", image_url]
+
+
+def _users_item(chance, image_url):
+    text = {"type": "text.done", "text": chance.choice(TEXTS)}
+    image = {"type": "image_url.done", "image_url": chance.choice(_images(image_url))}
+    media = {"type": "inline_data.done", "data": PNG_BASE64, "mime_type": chance.choice(MEDIA_TYPES)}
+    return chance.choices([text, image, media], [10, 1, 1])[0]
+
+
+def _result(chance, call_id, image_url):
+    result = {"type": "tool_result.done", "text": chance.choice(TEXTS), "tool_call_id": call_id}
+    return result | some(chance, 0.15, images=[[], *([url] for url in _images(image_url))], is_error=[True, False])
+
+
+def _assistants_item(chance):
+    call = {"name": TOOL_NAMES, "arguments": ARGUMENTS, "tool_call_id": CALL_IDS}
+    media = {"data": PNG_BASE64, "mime_type": "image/png"}
+    kinds = [
+        {"type": "text.done", "text": chance.choice(TEXTS)},
+        {"type": "thinking.done", "thinking": chance.choice([*TEXTS, "_REDACTED_THINKING"])},
+        {"type": "tool_call.done"} | some(chance, 1, **call),
+        {"type": "inline_data.done"} | media,
+        {"type": "inline_thinking.done"} | media,
+        {"type": "embedding.done", "embedding": [0.5]},
+    ]
+    fidelity = some(
+        chance,
+        chance.choice([0, 0.4]),
+        signature=["c2ln"],
+        encrypted_content=["ZW5j"],
+        format=["anthropic-claude-v1", "google-gemini-v1", "openai-responses-v1"],
+        channel=["summary", "content"],
+        phase=["commentary"],
+        reasoning_field=["reasoning", "reasoning_content"],
+        reasoning_id=["rs_1"],
+    )
+    return chance.choices(kinds, [30, 20, 30, 1, 1, 1])[0] | ({"fidelity": fidelity} if fidelity else {})
+
+
+def fragment(chance):
+    """What a rule might give for an event of a careless server."""
+    words = ["a", "b ", "", "\ud83d", "\ude42", " <think>", "</think>\n", "</th"]
+    arguments = ["", "{}", '{"x":', "1}", '{"y":2}', "null", " "]
+    contents = [
+        {"text": chance.choice(words)} | some(chance, 0.2, paragraph=[0, 1]),
+        {"thinking": chance.choice(words)} | some(chance, 0.2, paragraph=[0, 1]),
+        {"tool_call": some(chance, 0.7, id=["a", "b"], name=["f", "f", "g"], arguments=arguments)},
+        {"inline_data": {"data": chance.choice(["AAAA", ""]), "mime_type": chance.choice(["audio/pcm", "image/png"])}},
+        {"embedding": [0.5]},
+        {"piece": chance.choice(["a", ""])},
+        {},
+    ]
+    fidelity = [{"signature": "s"}, {"signature": "t"}, {"phase": "p"}, {"reasoning_id": "r"}]
+    return (
+        chance.choices(contents, [8, 6, 8, 1, 0.3, 0.5, 4])[0]
+        | some(chance, 0.5, key=[0, 1, "1"])
+        | some(chance, 0.15, fidelity=fidelity, open=[True], close=[True])
+        | some(chance, 0.04, whole=[True], skip=[True], add_fidelity=[{"signature": "x"}], add_usage=[{"out": 2}])
+    )
