@@ -91,10 +91,13 @@ def _comparable(requests, events, error):
         request["body"] = json.loads(request["body"], object_pairs_hook=tuple)  # so that the order of keys counts
     error = error and {name: error[name] for name in ("name", *_ERROR_FIELDS, "partial")}
     text = json.dumps({"events": events, "error": error}, default=_base64)
-    return {"requests": requests} | json.loads(re.sub("call_[0-9a-f]{24}", "call_", text), object_hook=_timeless)
+    return {"requests": requests} | json.loads(re.sub("call_[0-9a-f]{24}", "call_", text), object_hook=_without_open_points)
 
 
-def _timeless(value):
+def _without_open_points(value):
+    """The time, and the white space in a call's deltas, may differ."""
+    if value.get("type") == "tool_call.delta":
+        value["arguments"] = value["arguments"].replace(" ", "")
     return {key: member for key, member in value.items() if key != "created_at"}
 
 

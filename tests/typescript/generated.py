@@ -16,7 +16,9 @@ SCHEMAS = [
     {"type": "object", "properties": {"n": {"oneOf": [{"type": "integer", "minimum": 0}, {"type": "null"}]}}},
     {"$ref": "#/$defs/A", "$defs": {"A": {"type": "object", "properties": {"a": {"$ref": "#/$defs/A", "type": "object"}}}}},
     {"anyOf": [{"properties": {"a": {"type": "string"}}, "required": ["a"]}, {"properties": {"a": {"const": 1}}}]},
-    {"type": "object", "additionalProperties": {"type": "string"}},
+    {"oneOf": [{"$ref": "#/$defs/A"}], "title": "T", "$defs": {"A": {"properties": {"a": {}}, "required": ["a"]}}},
+    {"type": "object", "properties": {"n": {"oneOf": [{"type": "string"}], "maxLength": 3, "description": "N."}}},
+    {"type": "object", "additionalProperties": {}},
     {"type": "array", "items": {"type": "string", "format": "regex"}, "minItems": 2},
     {},
 ]

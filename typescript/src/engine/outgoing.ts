@@ -32,8 +32,7 @@ export class Outgoing {
   readonly imageUrls: Map<string, number>;
   /** One body for each request, as JSON text. */
   bodies: string[];
-  /** What the config adds to each body. */
-  private readonly fields: JsonMap[];
+
   private readonly extraBody: JsonMap;
   private downloads: ReadonlyMap<string, string>;
   private sendsUnmarked = true;
@@ -47,11 +46,11 @@ export class Outgoing {
     const { client, plan } = target;
     this.messages = checkedMessages(client, messages);
     // A server that speaks the protocol judges the config and the turns itself.
-const { passthrough } = plan.preparation().rules;
-this.config = passthrough ? checkedMap(client, "config", config) : checkedConfig(client, config);
+    const { passthrough } = plan.preparation().rules;
+    this.config = passthrough ? checkedMap(client, "config", config) : checkedConfig(client, config);
     this.extraBody = checkedMap(client, "extraBody", options.extraBody);
-    [this.roots, this.fields] = this.settle(this.config, options.dropUnsupported ?? false);
-if (!passthrough) checkTurns(client, this.messages);
+    this.roots = this.settle(this.config, options.dropUnsupported ?? false);
+    if (!passthrough) checkTurns(client, this.messages);
     this.imageUrls = plan.preparation().toDownload(this.messages);
     // Until the images have come, a stand-in lets every other fault show at once.
     this.downloads = new Map([...this.imageUrls.keys()].map((url) => [url, "data:image/png;base64,"]));
@@ -72,9 +71,9 @@ if (!passthrough) checkTurns(client, this.messages);
     return this.bodies.some((body, index) => body !== before[index]);
   }
 
-  private settle(config: Config, drops: boolean): [CallRoots, JsonMap[]] {
+  private settle(config: Config, drops: boolean): CallRoots {
     const { plan, roots: target } = this.target;
-    if (plan.preparation().rules.passthrough) return [{ ...target, config, level: null, thinks: false }, []];
+    if (plan.preparation().rules.passthrough) return { ...target, config, level: null, thinks: false };
     try {
       const roots = plan.settings().roots(target, config);
       const prepared = entriesOf(roots.config as JsonMap).map(
@@ -82,7 +81,8 @@ if (!passthrough) checkTurns(client, this.messages);
           [key, plan.settings().refusing(key, target, () => plan.preparation().setting(key, value))] as const,
       );
       roots.config = mapOf(prepared.filter(([, value]) => value !== null));
-      return [roots, plan.settings().fields(roots)];
+      if (drops) plan.settings().fields(roots); // a template may refuse too
+      return roots;
     } catch (error) {
       const key = error instanceof UnsupportedParameterError ? error.parameter : "";
       if (!drops || !TUNING.includes(key) || !(key in config)) throw error;
@@ -97,16 +97,17 @@ if (!passthrough) checkTurns(client, this.messages);
       return [this.written(() => plan.encoder().passThrough(this.messages, roots))];
     const takes = (format: Json) => (format ? plan.signing().takes(facts, format) : this.sendsUnmarked);
     const messages = plan.preparation().messages(this.messages, { config: roots.config as Config, downloads, takes });
+    const fields = plan.settings().fields(roots);
     const bodies = batchesOf(messages, plan.batching()).map((batch) =>
-      this.written(() => plan.encoder().encode(batch, roots)),
+      this.written(() => plan.encoder().encode(batch, roots), fields),
     );
     this.checkEnding(messages);
     return bodies;
   }
 
-  private written(encode: () => Json): string {
+  private written(encode: () => Json, additions: JsonMap[] = []): string {
     try {
-      const body = this.fields.reduce((merged: Json, fields) => withFields(merged, fields, true), encode());
+      const body = additions.reduce((merged: Json, fields) => withFields(merged, fields, true), encode());
       return writeJson(withFields(body, this.extraBody, false));
     } catch (error) {
       if (error instanceof UnreadableError) throw new InvalidMessageError(this.target.client, error.message);

@@ -1,9 +1,10 @@
 /** An item of an answer while its pieces arrive. */
 
-import { isMap, type Json, type JsonMap, tryJson } from "./json.js";
+import { depthOf, isMap, type Json, type JsonMap, parseJson } from "./json.js";
+import { MAX_DEPTH } from "./limits.js";
 
 export type Kind = "text" | "thinking" | "tool_call" | "inline_data" | "inline_thinking" | "embedding";
-export type Key = string | number | null;
+export type Key = string | number | symbol | null;
 export type Piece = string | Buffer | number[];
 
 export function isSigned(fidelity: JsonMap | null | undefined): boolean {
@@ -33,18 +34,29 @@ export class Arriving {
     readonly key: Key,
   ) {}
 
-  get hasContent(): boolean {
-    return this.pieces.length > 0 || this.whole !== null;
-  }
-
   get text(): string {
-    return this.pieces.length ? this.pieces.join("") : ((this.whole as string | null) ?? "");
+    return this.pieces.join("");
   }
 
   /** Whether this is a call with a name, whose arguments so far are one whole object. */
   get isComplete(): boolean {
-    const { text } = this;
-    return this.name !== "" && text.trimEnd().endsWith("}") && isMap(tryJson(text));
+    const mayHaveEnded = this.pieces.slice(-2).some((piece) => (piece as string).trimEnd().endsWith("}"));
+    return this.name !== "" && mayHaveEnded && typeof this.arguments() !== "string";
+  }
+
+  /** A call's arguments so far, or why they are not an object. */
+  arguments(): JsonMap | string {
+    try {
+      const value = parseJson(this.text.trim() || "{}");
+      if (!isMap(value)) return "they are not an object";
+      return depthOf(value) > MAX_DEPTH ? "they nest too deep" : value;
+    } catch (error) {
+      return error instanceof SyntaxError ? "they are not JSON" : "they nest too deep";
+    }
+  }
+
+  repeats(fidelity: JsonMap): boolean {
+    return Object.entries(fidelity).every(([name, value]) => this.fidelity?.[name] === value);
   }
 
   canTake(fidelity: JsonMap | null): boolean {

@@ -2,14 +2,16 @@
  * Turns pieces of content, in whatever order a wire gives them, into the protocol's stream.
  *
  * Items wait in a queue, in the order in which they began. Only the first emits events, so items never interleave.
+ * A call that closes with no name or with bad arguments holds the queue until the end. The stream may yet turn out to
+ * be cut, which is the better reason to give.
  */
 
 import { randomBytes } from "node:crypto";
 import { LimitExceededError, StreamProtocolError, ToolCallArgumentParseError } from "../errors.js";
 import type { AssistantMessage, DeltaEvent, EventContentItem } from "../types.js";
 import { Arriving, isSigned, type Key, type Kind, type Piece } from "./arriving.js";
-import { depthOf, isMap, type JsonMap, parseJson } from "./json.js";
-import { MAX_DEPTH, MAX_ITEM } from "./limits.js";
+import type { JsonMap } from "./json.js";
+import { MAX_ITEM } from "./limits.js";
 import { checkEvent } from "./validation.js";
 
 /** What a fragment says beside its content. */
@@ -49,42 +51,33 @@ export class Assembler {
     if (!piece.length && !fidelity && !marks.open && kind !== "embedding") return;
     let item = this.current(key);
     if (item?.kind !== kind || item.key !== key) item = undefined;
-    if (marks.whole && item?.pieces.length) {
-      if (fidelity) this.fidelity(key, fidelity);
-      return;
-    }
+    const hasCome = marks.whole && Boolean(item?.pieces.length);
+    if (hasCome && (!fidelity || item?.repeats(fidelity))) return;
     if (!item || item.closed || !item.canTake(fidelity) || standsAlone(item, mimeType)) item = this.begin(kind, key);
-    item.mimeType ||= mimeType;
-    this.add(item, piece, marks);
+    if (!item.pieces.length) item.mimeType = mimeType;
+    this.add(item, hasCome ? "" : piece, marks);
   }
 
   call(piece: CallPiece, marks: Marks): void {
     const { key, fidelity } = marks;
     let call = this.candidate(piece.id, key);
-    if (!call && !piece.id && !piece.name && !piece.arguments && !marks.open) {
-      if (fidelity) this.fidelity(key, fidelity);
-      return;
-    }
+    if (!call && !piece.id && !piece.name && !piece.arguments && !marks.open) return;
     if (!call || beginsAnother(call, piece, marks)) call = this.latestCall = this.begin("tool_call", key);
     call.name ||= piece.name;
     if (piece.id && !call.id) {
       call.id = piece.id;
       this.callsById.set(piece.id, [...(this.callsById.get(piece.id) ?? []), call]);
     }
-    if (call.closed && !marks.whole && piece.arguments.trim()) {
-      throw this.badArguments(call, call.text + piece.arguments, "they go on after the call has ended");
-    }
-    const takes = call.canTake(fidelity) && !call.closed;
-    if (!call.closed) this.add(call, piece.arguments, takes ? marks : { ...marks, fidelity: null });
-    if (fidelity && !takes && !call.canTake(fidelity)) this.emptyThought(null, fidelity);
+    const takes = call.canTake(fidelity);
+    if (fidelity && !takes) this.fidelity(Symbol(), fidelity); // a call is never split
+    this.add(call, piece.arguments, takes ? marks : { ...marks, fidelity: null });
   }
 
   /** Fidelity that comes with no content. */
   fidelity(key: Key, fidelity: JsonMap): void {
-    const item = this.current(key);
-    if (item && !item.closed && item.canTake(fidelity))
-      this.add(item, "", { key, fidelity, open: false, whole: false });
-    else this.emptyThought(item?.kind === "tool_call" ? null : key, fidelity);
+    let item = this.current(key);
+    if (!item || item.closed || !item.canTake(fidelity)) item = this.begin("thinking", key);
+    this.add(item, "", { key, fidelity, open: false, whole: false });
   }
 
   close(key: Key): void {
@@ -96,20 +89,15 @@ export class Assembler {
   closeAll(): void {
     for (const item of this.queue) this.finish(item);
     this.advance();
+    const [call] = this.queue;
+    if (call && !call.name) throw new StreamProtocolError(this.client, "a tool call ended with no name");
+    if (call) throw this.badArguments(call, call.text, call.arguments() as string);
   }
 
-  /** The done items, and the text and thinking that were still growing. Half of a call or an image is of no use. */
+  /** The done items, and what has come of the others. Half of a call is of no use. */
   itemsSoFar(): AssistantMessage["content_items"] {
-    const growing = this.queue.filter(({ kind, pieces }) => (kind === "text" || kind === "thinking") && pieces.length);
-    const done = growing.map((item) => ({
-      ...itemOf(item, "done", item.text),
-      ...(item.fidelity && { fidelity: item.fidelity }),
-    }));
-    return [...this.items, ...(done as AssistantMessage["content_items"])];
-  }
-
-  private emptyThought(key: Key, fidelity: JsonMap): void {
-    this.add(this.begin("thinking", key), "", { key, fidelity, open: false, whole: false });
+    const isUsable = (item: Arriving) => item.kind !== "tool_call" || (item.id !== "" && item.isComplete);
+    return [...this.items, ...this.queue.filter((item) => item.pieces.length && isUsable(item)).map(doneItem)];
   }
 
   private candidate(id: string, key: Key): Arriving | undefined {
@@ -121,12 +109,12 @@ export class Assembler {
   private begin(kind: Kind, key: Key): Arriving {
     const { latest } = this;
     const replaced = key === null ? undefined : this.byKey.get(key);
-    if (latest && latest.kind !== "tool_call" && !latest.opened) this.finish(latest);
+    if (latest && latest.kind !== "tool_call" && (!latest.opened || latest.key === key)) this.finish(latest);
     if (replaced && replaced.kind !== "tool_call") this.finish(replaced);
     this.advance();
     for (
       let [front] = this.queue;
-      front?.kind === "tool_call" && !front.opened && front.isComplete;
+      front?.kind === "tool_call" && !front.opened && !front.closed && front.isComplete;
       [front] = this.queue
     ) {
       this.finish(front);
@@ -144,7 +132,7 @@ export class Assembler {
     if (fidelity) item.fidelity = { ...item.fidelity, ...fidelity };
     if (!whole) this.append(item, piece);
     else if (piece.length) item.whole = piece;
-    if (item === this.queue[0]) this.emitWaiting(item);
+    this.advance();
   }
 
   private append(item: Arriving, given: Piece): void {
@@ -156,36 +144,35 @@ export class Assembler {
     }
     item.size += piece.length;
     if (item.size > MAX_ITEM) throw new LimitExceededError(this.client, "one item is larger than 256 MiB");
-    if (piece.length || Array.isArray(piece)) item.pieces.push(piece);
+    if (!piece.length && !Array.isArray(piece)) return;
+    if (!item.closed) item.pieces.push(piece);
+    else if ((piece as string).trim())
+      throw this.badArguments(item, item.text + piece, "they go on after the call has ended");
   }
 
   private finish(item: Arriving): void {
     if (item.closed) return;
-    item.closed = true;
     if (!item.pieces.length && item.whole !== null) this.append(item, item.whole);
     if (item.half) item.pieces.push("\ufffd");
-    if (item.kind === "tool_call") item.id ||= `call_${randomBytes(12).toString("hex")}`;
+    item.closed = true;
+    if (item.kind !== "tool_call") return;
+    item.id ||= `call_${randomBytes(12).toString("hex")}`;
+    if (!item.emitted && ["", "null"].includes(item.text.trim())) item.pieces.length = 0;
   }
 
   /** Emits what the front of the queue holds, up to the first item that is not closed. */
   private advance(): void {
     for (let [item] = this.queue; item; [item] = this.queue) {
-      if (item.closed && item.kind === "tool_call" && !item.name) {
-        throw new StreamProtocolError(this.client, "a tool call ended with no name");
-      }
-      this.emitWaiting(item);
-      if (!item.closed) return;
-      if (item.started) this.emitDone(item);
+      const isCall = item.kind === "tool_call";
+      if (isCall && !(item.name && item.id)) return;
+      if (isCall && !item.started && !item.pieces.length) this.emitDelta(item, "");
+      if (isCall && !item.emitted && !item.closed && mayBeNull(item)) return;
+      while (item.emitted < item.pieces.length) this.emitDelta(item, item.pieces[item.emitted++] as Piece);
+      if (fidelityIsDue(item)) this.emitDelta(item, joined(item.kind, []));
+      if (!item.closed || (isCall && typeof item.arguments() === "string")) return;
       this.queue.shift();
+      if (item.started) this.emitDone(item);
     }
-  }
-
-  private emitWaiting(item: Arriving): void {
-    const isCall = item.kind === "tool_call";
-    if (isCall && !(item.name && item.id)) return;
-    const mayBeNull = isCall && !item.emitted && "null".startsWith(item.text.trim());
-    while (!mayBeNull && item.emitted < item.pieces.length) this.emitDelta(item, item.pieces[item.emitted++] as Piece);
-    if ((isCall && !item.started) || fidelityIsDue(item)) this.emitDelta(item, joined(item.kind, []));
   }
 
   private emitDelta(item: Arriving, piece: Piece): void {
@@ -199,11 +186,9 @@ export class Assembler {
   }
 
   private emitDone(item: Arriving): void {
-    const content = item.kind === "tool_call" ? this.argumentsOf(item) : joined(item.kind, item.pieces);
-    const done = itemOf(item, "done", content);
-    if (item.fidelity) done.fidelity = item.fidelity;
+    const done = doneItem(item);
     this.send(done);
-    this.items.push(done as AssistantMessage["content_items"][number]);
+    this.items.push(done);
   }
 
   private send(item: EventContentItem): void {
@@ -219,19 +204,6 @@ export class Assembler {
     this.emit(event);
   }
 
-  private argumentsOf(call: Arriving): JsonMap {
-    const { text } = call;
-    let value: unknown;
-    try {
-      value = parseJson(text.trim() || "{}") ?? {};
-    } catch (error) {
-      throw this.badArguments(call, text, error instanceof SyntaxError ? "they are not JSON" : "they nest too deep");
-    }
-    if (!isMap(value)) throw this.badArguments(call, text, "they are not an object");
-    if (depthOf(value) > MAX_DEPTH) throw this.badArguments(call, text, "they nest too deep");
-    return value;
-  }
-
   private badArguments(call: Arriving, text: string, reason: string): Error {
     return new ToolCallArgumentParseError(this.client, call.name, call.id, text, reason);
   }
@@ -239,14 +211,14 @@ export class Assembler {
 
 /** Whether an item takes no more data: only the chunks of audio and the like are joined. */
 function standsAlone(item: Arriving, mimeType: string): boolean {
-  if (item.kind === "text" || item.kind === "thinking" || !item.hasContent) return false;
+  if (item.kind === "text" || item.kind === "thinking" || !item.pieces.length) return false;
   return item.kind !== "inline_data" || item.mimeType.startsWith("image/") || mimeType.startsWith("image/");
 }
 
 /** Servers repeat, omit and reuse both keys and ids, so neither alone tells two calls apart. */
 function beginsAnother(call: Arriving, piece: CallPiece, { key, open, whole }: Marks): boolean {
   if (whole && !open && call.opened && !call.closed) return false;
-  if (piece.id && call.id && piece.id !== call.id) return Boolean(piece.name) || !call.hasContent || call.isComplete;
+  if (piece.id && call.id && piece.id !== call.id) return Boolean(piece.name) || !call.pieces.length || call.isComplete;
   if (piece.name && call.name && (key === null || !piece.id)) {
     if (piece.name !== call.name || (call.closed && (open || !piece.id))) return true;
     return piece.arguments.trimStart().startsWith("{") && call.isComplete;
@@ -258,6 +230,17 @@ function beginsAnother(call: Arriving, piece: CallPiece, { key, open, whole }: M
 function fidelityIsDue(item: Arriving): boolean {
   if (item.fidelity === null || item.fidelityEmitted) return false;
   return item.kind !== "thinking" || item.closed || isSigned(item.fidelity);
+}
+
+/** The arguments `null` are no arguments, so their letters must not go out as a delta. */
+function mayBeNull(call: Arriving): boolean {
+  return call.size > 0 && call.size < 16 && "null".startsWith(call.text.trim());
+}
+
+function doneItem(item: Arriving): AssistantMessage["content_items"][number] {
+  const done = itemOf(item, "done", item.kind === "tool_call" ? item.arguments() : joined(item.kind, item.pieces));
+  if (item.fidelity) done.fidelity = { ...item.fidelity };
+  return done as AssistantMessage["content_items"][number];
 }
 
 function joined(kind: Kind, pieces: Piece[]): Piece {

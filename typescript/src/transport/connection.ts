@@ -103,8 +103,8 @@ export class Connection {
     if (url === null)
       throw new UnsupportedOperationError(target.client, "list_models", "this endpoint has no list of models");
     // `fetch` resolves these segments even when they are percent-encoded, which would change the path.
-if (/^[^?]*\/(?:%2E){1,2}(?:[/?]|$)/.test(url)) throw target.refusal("a model's id cannot be `.` or `..`");
-const request = {
+    if (/^[^?]*\/(?:%2E){1,2}(?:[/?]|$)/.test(url)) throw target.refusal("a model's id cannot be `.` or `..`");
+    const request = {
       url,
       body,
       headers: body === undefined ? headers : { "content-type": "application/json", ...headers },

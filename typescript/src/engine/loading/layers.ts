@@ -38,7 +38,9 @@ export class Layers {
     let result = document;
     if (overlay) result = this.over(result, this.named(overlay));
     if (operation) result = withOperation(result, this.stack(this.named(operation)));
-    return this.over(result, withoutKeys(variant, "model", "has", "when", "overlay", "operation"));
+    const applied = this.over(result, withoutKeys(variant, "model", "has", "when", "overlay", "operation"));
+    // Unlike a file, a variant does not reach into the operations of the variants after it.
+    return withNodeAt(applied, ["variants"], at(result, "variants") as Node);
   }
 
   /** Refuses overlays whose variants lead back to them. */

@@ -40,7 +40,7 @@ function inheritedFacts(rows: Row[], index: number): Facts {
   if (!row) return {};
   const { like } = row;
   const isLike = (id: string) => wordsOf(id).join() === wordsOf(like ?? "").join();
-const parent = like === undefined ? index - 1 : rows.findIndex(({ ids }) => ids?.some(isLike));
+  const parent = like === undefined ? index - 1 : rows.findIndex(({ ids }) => ids?.some(isLike));
   return { ...(parent < index ? inheritedFacts(rows, parent) : {}), ...factsIn(row) };
 }
 

@@ -41,10 +41,11 @@ function trueType(label: string, base64: string): string {
 }
 
 export function dropBlankText(messages: Message[]): Message[] {
-  for (const item of messages.flatMap((message) => message.content_items)) {
-    if (typeof item.text === "string" && isBlank(item.text)) item.text = "";
-  }
-  const kept = messages.filter((message) => message.role === "user" || message.content_items.some(saysSomething));
+  const kept = messages.filter(({ role, content_items: items }) => {
+    const blanks = items.filter(({ text }) => typeof text === "string" && text && isBlank(text));
+    for (const item of blanks) item.text = "";
+    return role === "user" || !blanks.length || items.some(saysSomething);
+  });
   const last = kept.at(-1);
   const ending = last?.role === "assistant" && last.content_items.findLast((item) => item.text);
   if (ending) ending.text = trimmedEnd(ending.text as string);

@@ -14,7 +14,7 @@ import {
   without,
   writeJson,
 } from "../../protocol/json.js";
-import { asList, isTrue, RefusedError } from "../language/values.js";
+import { asList, RefusedError } from "../language/values.js";
 
 const UNIONS = ["allOf", "anyOf", "oneOf"];
 const TABLES = ["properties", "patternProperties", "$defs", "definitions"];
@@ -33,11 +33,16 @@ function mapAt(schema: Json, keyword: string): JsonMap {
   return isMap(value) ? value : {};
 }
 
+/** The schema with its `$ref` replaced by that definition of the root. */
+function followed(schema: JsonMap, root: JsonMap): JsonMap {
+  const [, table = "", name = ""] = /^#\/(\$defs|definitions)\/([^/]+)$/.exec(String(schema.$ref)) ?? [];
+  const definition = memberOf(memberOf(root, table), name);
+  return isMap(definition) ? overlaid(definition, without(schema, "$ref")) : schema;
+}
+
 function objectRoot(schema: JsonMap): JsonMap {
   if (schema.type === "object") return schema;
-  const [, table = "", name = ""] = /^#\/(\$defs|definitions)\/([^/]+)$/.exec(String(schema.$ref)) ?? [];
-  const definition = memberOf(memberOf(schema, table), name);
-  const root = isMap(definition) ? overlaid(definition, without(schema, "$ref")) : schema;
+  const root = followed(schema, schema);
   if (!asList(root.type ?? "object").includes("object")) throw new RefusedError("its root must be an object");
   return overlaid(root, { type: "object", properties: root.properties ?? {} });
 }
@@ -48,7 +53,9 @@ function flatRoot(schema: JsonMap): JsonMap {
   const offered = new Map<string, Json[]>();
   const required = new Set(asList(schema.required ?? null));
   for (const keyword of unions) {
-    const branches = asList(schema[keyword] ?? null);
+    const branches = asList(schema[keyword] ?? null)
+      .filter(isMap)
+      .map((branch) => followed(branch, schema));
     for (const [name, property] of branches.flatMap((branch) => entriesOf(mapAt(branch, "properties")))) {
       const choices = offered.get(name) ?? [];
       if (!choices.some((choice) => equal(choice, property))) offered.set(name, [...choices, property]);
@@ -84,17 +91,17 @@ function fitEach(given: Json, fits: SchemaFits): Json {
 function fitOne(given: JsonMap, fits: SchemaFits): JsonMap {
   let schema = given;
   if (fits.untyped_refs && "$ref" in schema) schema = without(schema, "type");
-  if (fits.any_of && !("anyOf" in schema)) {
-    schema = mapOf(entriesOf(schema).map(([keyword, value]) => [keyword === "oneOf" ? "anyOf" : keyword, value]));
+  if (fits.any_of && schema.oneOf !== undefined && !("anyOf" in schema)) {
+    schema = overlaid(without(schema, "oneOf"), { anyOf: schema.oneOf });
   }
   const isObject = "type" in schema ? asList(schema.type ?? null).includes("object") : "properties" in schema;
   const names = keysOf(mapAt(schema, "properties"));
-  if (fits.closed && isObject) {
-    const hasFreeKeys = isTrue(schema.additionalProperties ?? null) || isTrue(schema.patternProperties ?? null);
+  if (fits.closed && isObject && schema.additionalProperties !== false) {
+    const hasFreeKeys = "additionalProperties" in schema || "patternProperties" in schema;
     if (hasFreeKeys && !names.length) throw new RefusedError("an object with free keys cannot be closed");
     schema = overlaid(schema, { additionalProperties: false });
   }
-  if (fits.all_required && isObject && names.length) {
+  if (fits.all_required && names.length) {
     schema = overlaid(schema, { required: [...new Set([...asList(schema.required ?? null), ...names])] });
   }
   const refused = entriesOf(schema).filter(([keyword, value]) => {

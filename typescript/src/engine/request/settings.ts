@@ -39,9 +39,9 @@ export class Settings {
     const asked = overlaid(this.defaults, given) as Config;
     const { level, thinks } = thinking(target.facts, asked);
     const config = { ...asked };
-    for (const [key, { place }] of this.templates) {
-      if (!(key in asked) || place.file.language === 1) continue;
-      const value = this.refusing(key, target, () => fitted(key, asked, target.facts, thinks));
+    for (const key of Object.keys(asked)) {
+      if (this.templates.get(key)?.place.file.language !== 2) continue;
+      const value = this.refusing(key, target, () => fitted(key, config, target.facts, thinks));
       if (value === null) delete config[key];
       else config[key] = value;
     }

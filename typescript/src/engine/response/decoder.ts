@@ -18,7 +18,7 @@ import { checkEvent } from "../../protocol/validation.js";
 import type { AssistantMessage, DeltaEvent, FinishReason, StopEvent, UsageMetadata } from "../../types.js";
 import type { Frame } from "../language/expressions.js";
 import { mistake } from "../language/source.js";
-import { ArgumentError, asText, isSet, UnreadableError } from "../language/values.js";
+import { ArgumentError, asList, asText, isSet, UnreadableError } from "../language/values.js";
 import { variable } from "../request/endpoint.js";
 import type { Failures } from "./failures.js";
 import { Contents, mapIn } from "./fragments.js";
@@ -31,7 +31,8 @@ interface Body {
   readonly usage: JsonMap;
   finish: string | null;
   hasFrames: boolean;
-  isCut: boolean;
+  /** A last frame that has no terminator, and is not JSON. */
+  unfinished: string;
   /** Whether the wire's own end has come. */
   ended: boolean;
 }
@@ -65,12 +66,14 @@ export class Decoder {
   /** Begins another response of the same answer. */
   nextBody(): void {
     this.body = this.newBody();
+    this.contents.forgetKeys();
   }
 
   feed(chunk: Uint8Array): DeltaEvent[] {
     return this.eventsOf(() => {
       this.body.framer.feed(chunk);
-      if (!this.body.hasFrames && this.body.framer.stray.length > MAX_STRAY) this.checkStray();
+      const { hasFrames, framer } = this.body;
+      if (!hasFrames && framer.stray.length > MAX_STRAY) throw this.notThisWire(framer.stray);
     });
   }
 
@@ -79,19 +82,13 @@ export class Decoder {
     return this.eventsOf(() => {
       const { body } = this;
       body.framer.end();
-      if (!body.ended) this.checkStray();
-      const isClean = !lost && !body.isCut && !body.framer.cut;
+      this.checkStray(lost);
+      const isClean = !lost && !body.unfinished && !body.framer.cut;
       const hasUsage = Object.values(this.rules.count(body.usage)).some((count) => count !== null);
       if (body.finish === null || !(body.ended || (isClean && (hasUsage || this.rules.options.ends_with_body)))) {
         const missing: IncompleteStreamError["missing"] = hasUsage ? [] : ["usage_metadata"];
         if (body.finish === null) missing.push("finish_reason");
-        throw new IncompleteStreamError(
-          this.client,
-          missing,
-          this.finishReason(),
-          hasUsage ? this.usage() : null,
-          lost,
-        );
+        throw new IncompleteStreamError(this.client, missing, this.finishReason(), this.usage(), lost);
       }
       this.contents.finish();
     });
@@ -106,7 +103,7 @@ export class Decoder {
     if (reason === "stop" && this.rules.options.hides_length && written === maxTokens) reason = "length";
     if (items.every(isThinking)) throw new EmptyResponseError(this.client, reason, usage);
     const vectors = items.filter(({ type }) => type === "embedding.done").length;
-    if (vectors && vectors < messageCount) {
+    if (vectors === items.length && vectors < messageCount) {
       throw new ProviderStreamError(this.client, null, `${vectors} vectors came for ${messageCount} messages`);
     }
     if (reason === "stop" && items.some(({ type }) => type === "tool_call.done")) reason = "tool_call";
@@ -122,14 +119,14 @@ export class Decoder {
     const usage = this.usage();
     const hasUsage = Object.values(usage).some((count) => count !== null);
     if (!items.length && !hasUsage) return null;
-    const metadata = { usage_metadata: hasUsage ? usage : null, finish_reason: null, created_at: Date.now() };
+    const metadata = { usage_metadata: usage, finish_reason: null, created_at: Date.now() };
     return { role: "assistant", content_items: items, ...metadata };
   }
 
   private newBody(): Body {
     const Framing = FRAMERS[this.rules.options.framing ?? "sse"];
     const framer = new Framing((data, headers, unterminated) => this.readFrame(data, headers, unterminated));
-    const body = { framer, usage: Object.create(null), finish: null, hasFrames: false, isCut: false, ended: false };
+    const body = { framer, usage: Object.create(null), finish: null, hasFrames: false, unfinished: "", ended: false };
     this.bodies.push(body);
     return body;
   }
@@ -155,18 +152,17 @@ export class Decoder {
 
   private readFrame(data: string, headers: JsonMap | null, unterminated: boolean): void {
     const { body, rules, frame } = this;
-    body.hasFrames = true;
     if (data === rules.options.end_marker) {
       body.ended = true;
       return;
     }
     const event = tryJson(data);
     if (event === undefined) {
-      if (body.ended) return;
-      if (!unterminated) throw new ProviderStreamError(this.client, null, `an event is not JSON: ${preview(data)}`);
-      body.isCut = true;
+      if (unterminated) body.unfinished = data;
+      else if (!body.ended) throw this.notThisWire(data);
       return;
     }
+    body.hasFrames = true;
     frame[0] = event;
     frame[1] = headers;
     for (const { index, evaluate } of rules.roots) frame[index] = evaluate(frame);
@@ -199,23 +195,30 @@ export class Decoder {
     if (result === null) return;
     const { body } = this;
     const fragment: Fragment = mapIn("a fragment", result);
-    this.contents.apply(fragment, fragment.key ?? this.rules.key?.(this.frame) ?? null);
+    this.contents.apply(fragment, fragment.key === undefined ? (this.rules.key?.(this.frame) ?? null) : fragment.key);
     if (fragment.usage) mergeUsage(body.usage, mapIn("usage", fragment.usage), false);
     if (fragment.add_usage) mergeUsage(body.usage, mapIn("add_usage", fragment.add_usage), true);
-    if (fragment.finish || fragment.finish === 0) body.finish = asText(fragment.finish);
+    if (fragment.finish) body.finish = asText(fragment.finish);
     if (isSet(fragment.end)) body.ended = true;
     if (isSet(fragment.error)) throw this.failures.inStream(fragment.error ?? null);
   }
 
   /** Some servers answer with a bare error, or with a web page, under the status 200. */
-  private checkStray(): void {
-    const text = this.body.framer.stray.trim();
-    if (!text) return;
-    const reported = this.rules.errorIn(tryJson(text) ?? null);
-    if (isSet(reported)) throw this.failures.inStream(reported);
-    if (this.body.hasFrames) return;
-    const reason = `the response is not in the wire's format (${this.rules.options.framing}): ${preview(text)}`;
-    throw new ProviderStreamError(this.client, null, reason);
+  private checkStray(lost?: string): void {
+    const { framer, hasFrames, unfinished } = this.body;
+    const stray = framer.stray.trim();
+    for (const event of asList(tryJson(stray) ?? null)) {
+      const reported = this.rules.errorIn(event);
+      if (isSet(reported)) throw this.failures.inStream(reported);
+    }
+    if (hasFrames || lost) return;
+    if (/^[^{[]/.test(unfinished.trim())) throw this.notThisWire(unfinished);
+    if (!"data:".startsWith(stray) && !"event:".startsWith(stray)) throw this.notThisWire(stray);
+  }
+
+  private notThisWire(text: string): MMSPError {
+    const shown = preview(text.replace(/\s+/g, " ").trim());
+    return new ProviderStreamError(this.client, null, `the response is not in this wire's format: ${shown}`);
   }
 
   private finishReason(): FinishReason | null {

@@ -3,9 +3,9 @@
 import type { Fragment } from "../../generated/mapping.js";
 import { isSigned, type Key } from "../../protocol/arriving.js";
 import type { Assembler, Marks } from "../../protocol/assembler.js";
-import { entriesOf, isMap, type Json, type JsonMap, writeJson } from "../../protocol/json.js";
+import { entriesOf, isMap, type Json, type JsonMap } from "../../protocol/json.js";
 import { decodeBase64 } from "../language/media.js";
-import { ArgumentError, isSet, isTrue, typeName } from "../language/values.js";
+import { ArgumentError, asText, isSet, isTrue, typeName } from "../language/values.js";
 import { ThinkTags } from "./think-tags.js";
 
 const UNMARKED: Marks = { key: null, fidelity: null, open: false, whole: false };
@@ -24,7 +24,8 @@ export class Contents {
     private readonly mark: string | null,
     thinkTag: string | null | undefined,
   ) {
-    if (thinkTag) this.tags = new ThinkTags(thinkTag, (kind, piece) => assembler.content(kind, piece, UNMARKED));
+    if (thinkTag)
+      this.tags = new ThinkTags(thinkTag, (kind, piece, key) => assembler.content(kind, piece, { ...UNMARKED, key }));
   }
 
   apply(fragment: Fragment, givenKey: Json): void {
@@ -38,38 +39,36 @@ export class Contents {
     this.content(fragment, { key, open, whole: isSet(fragment.whole), fidelity: this.fidelityOf(fragment.fidelity) });
     if (fragment.add_fidelity) this.grow(key, mapIn("add_fidelity", fragment.add_fidelity));
     if (isSet(fragment.close)) {
-      this.tags?.flush();
-      this.giveGrown(key);
-      this.assembler.close(key);
+      this.close(key);
     }
   }
 
   /** Closes every item, at the end of a whole response. */
   finish(): void {
     this.tags?.flush();
-    for (const key of this.growing.keys()) this.giveGrown(key);
+    for (const key of this.growing.keys()) this.close(key);
     this.assembler.closeAll();
+  }
+
+  /** Each response of an answer has keys of its own. */
+  forgetKeys(): void {
+    this.skipped.clear();
+    this.paragraphs.clear();
   }
 
   private content(fragment: Fragment, marks: Marks): void {
     const { assembler, tags } = this;
     const { text, thinking, tool_call: call, embedding, piece } = fragment;
     const media = fragment.inline_data ?? fragment.inline_thinking;
-    if (tags && !tags.isOver) {
-      if (text != null && !marks.fidelity && !marks.whole) {
-        tags.feed(textIn("text", text));
-        return;
-      }
-      if (text || thinking || call || media || embedding) tags.flush();
-    }
+    if (call || media || embedding) tags?.flush();
     if (text != null) {
       this.words("text", textIn("text", text), fragment.paragraph, marks);
     } else if (thinking != null) {
       this.words("thinking", textIn("thinking", thinking), fragment.paragraph, marks);
     } else if (call != null) {
       const { id, name, arguments: given } = mapIn("tool_call", call);
-      const written = isMap(given) ? (isTrue(given) ? writeJson(given) : "") : textIn("arguments", given);
-      assembler.call({ id: textIn("id", id), name: textIn("name", name), arguments: written }, marks);
+      const written = given == null || (isMap(given) && !isTrue(given)) ? "" : asText(given);
+      assembler.call({ id: id ? asText(id) : "", name: textIn("name", name), arguments: written }, marks);
     } else if (media != null) {
       const kind = fragment.inline_data ? "inline_data" : "inline_thinking";
       const { data, mime_type } = mapIn(kind, media);
@@ -77,7 +76,7 @@ export class Contents {
     } else if (embedding != null) {
       if (!Array.isArray(embedding)) throw wrongType("embedding", "a list", embedding);
       assembler.content("embedding", embedding as number[], marks);
-    } else if (piece != null && piece !== "") {
+    } else if (piece != null) {
       this.piece(textIn("piece", piece), marks);
     } else if (marks.fidelity) {
       assembler.fidelity(marks.key, marks.fidelity);
@@ -92,27 +91,38 @@ export class Contents {
       if (isAnother && item?.kind === kind && !item.closed) gap = "\n\n";
       this.paragraphs.set(marks.key, paragraph);
     }
+    const { tags } = this;
+    if (kind === "text" && tags && !tags.isOver) {
+      if (!marks.fidelity && !marks.whole) {
+        tags.feed(gap + piece, marks.key);
+        return;
+      }
+      if (piece) tags.flush();
+    }
     this.assembler.content(kind, gap + piece, marks);
   }
 
   private piece(piece: string, marks: Marks): void {
     const item = this.assembler.current(marks.key);
     const kind = item?.closed ? undefined : item?.kind;
-    if (kind === "tool_call") this.assembler.call({ id: "", name: "", arguments: piece }, marks);
-    else if (kind === "text" || kind === "thinking") this.assembler.content(kind, piece, marks);
-    else throw new ArgumentError("a `piece` continues an item, and none with its key is open");
+    if (kind === "tool_call") this.content({ tool_call: { arguments: piece } }, marks);
+    else if (kind === "text" || kind === "thinking") this.words(kind, piece, null, marks);
+    else if (piece) throw new ArgumentError("a `piece` continues an item, and none with its key is open");
+    else if (marks.fidelity) this.assembler.fidelity(marks.key, marks.fidelity);
   }
 
   private grow(key: Key, pieces: JsonMap): void {
-    const joined = this.growing.get(key) ?? {};
-    for (const [name, piece] of entriesOf(pieces)) joined[name] = `${joined[name] ?? ""}${textIn(name, piece)}`;
-    this.growing.set(key, joined);
+    for (const [name, piece] of entriesOf(pieces).filter(([, value]) => isSet(value))) {
+      const joined = this.growing.get(key);
+      this.growing.set(key, { ...joined, [name]: `${joined?.[name] ?? ""}${asText(piece)}` });
+    }
   }
 
-  private giveGrown(key: Key): void {
+  private close(key: Key): void {
     const fidelity = this.fidelityOf(this.growing.get(key));
     this.growing.delete(key);
     if (fidelity) this.assembler.fidelity(key, fidelity);
+    this.assembler.close(key);
   }
 
   private fidelityOf(given: Json | undefined): JsonMap | null {

@@ -22,7 +22,7 @@ export class FramingError extends Error {}
 
 abstract class TextFramer implements Framer {
   stray = "";
-  readonly cut = false;
+  cut = false;
   /** What has come since the last frame, or the last line. */
   protected pending = "";
   private readonly utf8 = new StringDecoder();
@@ -99,6 +99,8 @@ class ServerSentEvents extends LineFramer {
       checkSize(this.data.length);
     } else if (line.startsWith("event:")) {
       this.headers = { event: line.slice(6).trim() };
+    } else if (line.startsWith("\ufeff")) {
+      this.readLine(line.replace(/^\ufeff+/, "")); // some servers put one before each event
     } else if (!/^(?:id|retry)?:/.test(line) && this.stray.length <= MAX_STRAY) {
       this.stray += `${line}\n`;
     }
@@ -106,6 +108,7 @@ class ServerSentEvents extends LineFramer {
 
   protected readLast(line: string): void {
     if (line) this.readLine(line);
+    this.cut = !this.data?.trim() && line.trim() !== "" && !line.startsWith(":");
     this.dispatch(true);
   }
 
