@@ -87,11 +87,15 @@ def assert_equal(node, case):
 def _comparable(requests, events, error):
     for request in requests:
         headers = request["headers"].items()
-        request["headers"] = {name: text for name, text in headers if name not in _CLIENTS_OWN_HEADERS and text != "*/*"}
+        request["headers"] = {
+            name: text for name, text in headers if name not in _CLIENTS_OWN_HEADERS and text != "*/*"
+        }
         request["body"] = json.loads(request["body"], object_pairs_hook=tuple)  # so that the order of keys counts
     error = error and {name: error[name] for name in ("name", *_ERROR_FIELDS, "partial")}
     text = json.dumps({"events": events, "error": error}, default=_base64)
-    return {"requests": requests} | json.loads(re.sub("call_[0-9a-f]{24}", "call_", text), object_hook=_without_open_points)
+    return {"requests": requests} | json.loads(
+        re.sub("call_[0-9a-f]{24}", "call_", text), object_hook=_without_open_points
+    )
 
 
 def _without_open_points(value):

@@ -14,7 +14,10 @@ MEDIA_TYPES = ["image/png", "image/jpg", "application/pdf", "audio/wav", "audio/
 SCHEMAS = [
     {"type": "object", "properties": {"city": {"type": "string", "minLength": 1}}, "required": ["city"]},
     {"type": "object", "properties": {"n": {"oneOf": [{"type": "integer", "minimum": 0}, {"type": "null"}]}}},
-    {"$ref": "#/$defs/A", "$defs": {"A": {"type": "object", "properties": {"a": {"$ref": "#/$defs/A", "type": "object"}}}}},
+    {
+        "$ref": "#/$defs/A",
+        "$defs": {"A": {"type": "object", "properties": {"a": {"$ref": "#/$defs/A", "type": "object"}}}},
+    },
     {"anyOf": [{"properties": {"a": {"type": "string"}}, "required": ["a"]}, {"properties": {"a": {"const": 1}}}]},
     {"oneOf": [{"$ref": "#/$defs/A"}], "title": "T", "$defs": {"A": {"properties": {"a": {}}, "required": ["a"]}}},
     {"type": "object", "properties": {"n": {"oneOf": [{"type": "string"}], "maxLength": 3, "description": "N."}}},

@@ -61,7 +61,9 @@ def test_generated_calls(node, clouds, server, client_type):
             like=["claude-sonnet-4-6"],
         )
         messages = generated.conversation(chance, f"{server.url}/a.png")
-        sent += bool(assert_equal(node, Case(any_model(chance), messages, generated.config(chance), options))["requests"])
+        sent += bool(
+            assert_equal(node, Case(any_model(chance), messages, generated.config(chance), options))["requests"]
+        )
     assert sent, "every call was refused, so no request was compared"
 
 

@@ -164,7 +164,7 @@ for (const name of readdirSync(FOLDER).filter((file) => file.endsWith(".json") &
   const { given, vectors = {} } = read(name);
   for (const [title, own] of Object.entries(vectors)) {
     const vector = { ...shared.given, ...given, ...(own as JsonMap) } as unknown as Vector;
-    if (PYTHON_ONLY.includes(vector.run)) continue;
+    if (PYTHON_ONLY.some((run) => run === vector.run || run === given?.run)) continue;
     test(`${name}: ${title}`, (t) => {
       const run = RUNS[vector.run];
       assert.ok(run, `there is no way to run \`${vector.run}\``);

@@ -123,8 +123,8 @@ class Encoder:
         entries: list[Any] = []
         calls: dict[str, Any] = {}
         layout, outer = self._message, outer | self._unset
-        last_of_role = {message["role"]: index for index, message in messages} if self._looks_around else None
-        for index, message in messages:
+        last_of_role = {each["role"]: place for place, (_, each) in enumerate(messages)} if self._looks_around else None
+        for place, (index, message) in enumerate(messages):  # messages that `prepare` split share an index
             scope = outer.copy()
             scope["message"] = message
             try:
@@ -133,7 +133,7 @@ class Encoder:
                     own = scope["entries"] = self._run_entries(scope, own)
                 if layout:
                     if last_of_role:
-                        scope["last"] = last_of_role[message["role"]] == index
+                        scope["last"] = last_of_role[message["role"]] == place
                         scope["previous"] = entries[-1] if entries else None
                     own = layout(scope)
             except (RefusedError, UnreadableError) as reason:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from mmsp.engine.language.images import image_type
 from mmsp.protocol.forms import Item
 from mmsp.protocol.inputs import Message
-from mmsp.protocol.turns import Pairing
+from mmsp.protocol.turns import Pairing, says_something
 
 _DATA_URI = re.compile(r"data:([^;,]+)[^,]*;base64,", re.IGNORECASE)
 _BASE64_HEAD = re.compile(r"[A-Za-z0-9+/]{16}")  # twelve bytes, which tell the formats apart
@@ -49,11 +49,13 @@ def blank_text(messages: list[Message]) -> Iterator[Mend]:
         for position, item in enumerate(message["content_items"]):
             if "text" in item and item["text"].isspace():
                 yield Mend(index, position, "text", "", "this text is only white space, and is left out")
-    if messages[-1]["role"] == "assistant":
-        items = messages[-1]["content_items"]
+    for index, message in reversed(list(enumerate(messages))):  # back past those that are now left out
+        items = message["content_items"]
         for position in [at for at, item in enumerate(items) if item.get("text", "").strip()][-1:]:
-            if (text := items[position]["text"])[-1].isspace():
-                yield Mend(len(messages) - 1, position, "text", text.rstrip(), "the white space at its end is left out")
+            if message["role"] == "assistant" and (text := items[position]["text"])[-1].isspace():
+                yield Mend(index, position, "text", text.rstrip(), "the white space at its end is left out")
+        if message["role"] == "user" or any(says_something(each) and each.get("text", ".").strip() for each in items):
+            break
 
 
 def tool_names(

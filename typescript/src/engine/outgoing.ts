@@ -76,11 +76,9 @@ export class Outgoing {
     if (plan.preparation().rules.passthrough) return { ...target, config, level: null, thinks: false };
     try {
       const roots = plan.settings().roots(target, config);
-      const prepared = entriesOf(roots.config as JsonMap).map(
-        ([key, value]) =>
-          [key, plan.settings().refusing(key, target, () => plan.preparation().setting(key, value))] as const,
-      );
-      roots.config = mapOf(prepared.filter(([, value]) => value !== null));
+      roots.config = plan
+        .preparation()
+        .config(roots.config as Config, (key, fit) => plan.settings().refusing(key, target, fit));
       if (drops) plan.settings().fields(roots); // a template may refuse too
       return roots;
     } catch (error) {

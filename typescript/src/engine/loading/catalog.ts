@@ -50,7 +50,7 @@ export function tableFiles(): string[] {
   return folders.flatMap((folder) => [...folder.values()]);
 }
 
-export function shipped(name: "wires" | "providers" | "shared" | "models"): Folder {
+export function shipped(name: "wires" | "providers" | "shared" | "served" | "models"): Folder {
   const folder = shippedFolders.get(name) ?? filesIn(join(SHIPPED, name));
   shippedFolders.set(name, folder);
   return folder;

@@ -85,7 +85,8 @@ function pathsOf(node: Node): string[] {
 
 function includedPath(node: Node): string {
   const name = String(node.value);
-  const path = isPath(name) ? pathsOf(node)[0] : shipped("shared").get(name);
+  const folder = shipped(name.startsWith("served/") ? "served" : "shared");
+  const path = isPath(name) ? pathsOf(node)[0] : folder.get(name.replace(/^served\//, ""));
   if (!path) throw mistake(node, `there is no shared file \`${name}\`${suggestion(name, shipped("shared").keys())}`);
   return path;
 }

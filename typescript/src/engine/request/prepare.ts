@@ -84,19 +84,27 @@ export class Preparation {
     return rules.user_first ? userFirst(messages, rules.user_first) : messages;
   }
 
-  /** The value to send for a config key, or null to skip it. Throws a `RefusedError` if it cannot be fitted. */
-  setting(key: string, value: Json): Json {
+  /** The config with its prompt, schemas and tools fitted. `refusing` blames a key for a `RefusedError`. */
+  config(given: Config, refusing: <Result>(key: string, fit: () => Result) => Result): Config {
     const { schemas, drop_blank_text } = this.rules;
-    if (key === "system_prompt") return drop_blank_text && isBlank(value as string) ? null : value;
-    if (key === "output_schema" && schemas?.output) return fitSchema(value as JsonMap, schemas.output);
-    return key === "tools" ? ((value as ToolSchema[]).map((tool) => this.fittedTool(tool)) as Json) : value;
+    const { tools, output_schema: schema, system_prompt: prompt } = given;
+    const config: JsonMap = { ...given };
+    if (tools) refusing("tools", () => this.checkNames(tools));
+    if (prompt && drop_blank_text && isBlank(prompt)) delete config.system_prompt;
+    const fits = schemas?.output;
+    if (schema && fits) config.output_schema = refusing("output_schema", () => fitSchema(schema as JsonMap, fits));
+    if (tools) config.tools = refusing("tools", () => tools.map((tool) => this.fittedTool(tool))) as Json;
+    return config;
+  }
+
+  private checkNames(tools: ToolSchema[]): void {
+    const { enforced, pattern } = this.rules.tool_names ?? {};
+    const misnamed = enforced && tools.find(({ name }) => this.toolNames?.test(name) === false);
+    if (misnamed) throw new RefusedError(`the name \`${preview(misnamed.name)}\` must match ${pattern}`);
   }
 
   private fittedTool(tool: ToolSchema): ToolSchema {
-    const { schemas, tool_names } = this.rules;
-    if (tool_names?.enforced && this.toolNames?.test(tool.name) === false) {
-      throw new RefusedError(`the name \`${preview(tool.name)}\` must match ${tool_names.pattern}`);
-    }
+    const { schemas } = this.rules;
     const fits: SchemaFits = { ...schemas?.tools, ...(tool.strict ? schemas?.strict_tools : {}) };
     const parameters = tool.parameters ?? (fits.closed ? {} : undefined);
     return parameters && schemas ? { ...tool, parameters: fitSchema(parameters as JsonMap, fits) } : tool;

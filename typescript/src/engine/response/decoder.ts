@@ -119,8 +119,7 @@ export class Decoder {
     const usage = this.usage();
     const hasUsage = Object.values(usage).some((count) => count !== null);
     if (!items.length && !hasUsage) return null;
-    const metadata = { usage_metadata: usage, finish_reason: null, created_at: Date.now() };
-    return { role: "assistant", content_items: items, ...metadata };
+    return { role: "assistant", content_items: items, usage_metadata: usage, finish_reason: null };
   }
 
   private newBody(): Body {

@@ -60,7 +60,7 @@ export class Contents {
     const { assembler, tags } = this;
     const { text, thinking, tool_call: call, embedding, piece } = fragment;
     const media = fragment.inline_data ?? fragment.inline_thinking;
-    if (call || media || embedding) tags?.flush();
+    if (isSet(call) || media || isSet(embedding)) tags?.flush();
     if (text != null) {
       this.words("text", textIn("text", text), fragment.paragraph, marks);
     } else if (thinking != null) {
@@ -107,7 +107,7 @@ export class Contents {
     const kind = item?.closed ? undefined : item?.kind;
     if (kind === "tool_call") this.content({ tool_call: { arguments: piece } }, marks);
     else if (kind === "text" || kind === "thinking") this.words(kind, piece, null, marks);
-    else if (piece) throw new ArgumentError("a `piece` continues an item, and none with its key is open");
+    else if (kind || piece) throw new ArgumentError("a `piece` needs an open text, thinking or call with its key");
     else if (marks.fidelity) this.assembler.fidelity(marks.key, marks.fidelity);
   }
 

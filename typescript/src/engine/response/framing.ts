@@ -151,7 +151,7 @@ class BinaryEvents implements Framer {
 
   end(): void {
     this.cut = this.held > 0;
-    if (!this.started) this.stray = Buffer.concat(this.chunks).toString();
+    if (!this.started && this.held >= BinaryEvents.PRELUDE) this.stray = Buffer.concat(this.chunks).toString();
   }
 
   /** How many bytes must be there before more can be read. */

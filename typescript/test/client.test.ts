@@ -1,0 +1,52 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { AbortedError, AutoLLMClient, ConcurrentCallError, UpstreamError } from "../src/index.js";
+import { answers, eventsOf, failure, json, KEY, piece, says, serve, stalls, textOf } from "./support.js";
+
+test("a turn is recorded if, and only if, its stream stops", async (t) => {
+  const { options, requests } = await serve(t, answers("One"), json(400, {}), answers("Two"));
+  const client = new AutoLLMClient({ model: "m", ...options });
+  const turn = (text: string) => eventsOf(client.streamingResponseStateful({ message: says("user", text) }));
+  const events = await turn("A");
+  await failure(UpstreamError, turn("B"));
+  await turn("C");
+  await eventsOf(client.streamingResponse({ messages: [says("user", "D")] }));
+  assert.deepEqual(client.getHistory().map(textOf), ["A", "One", "C", "Two"]);
+  assert.deepEqual(
+    requests.map(({ body }) => JSON.parse(body).messages.length),
+    [1, 3, 3, 1],
+  );
+  assert.deepEqual(client.concatUniEventsToUniMessage(events), client.getHistory()[1]);
+});
+
+test("a second turn must wait until the first is over or aborted", async (t) => {
+  const { options } = await serve(t, stalls(piece("Hel")), answers());
+  const client = new AutoLLMClient({ model: "m", ...options });
+  const controller = new AbortController();
+  const first = client.streamingResponseStateful({ message: says("user", "A"), signal: controller.signal });
+  await first.next();
+  const second = () => eventsOf(client.streamingResponseStateful({ message: says("user", "B") }));
+  await failure(ConcurrentCallError, second());
+  controller.abort();
+  await second();
+  await failure(AbortedError, first.next());
+  assert.deepEqual(client.getHistory().map(textOf), ["B", "Hello"]);
+});
+
+test("the history is copied on its way in and out", () => {
+  const client = new AutoLLMClient({ model: "gpt-5", apiKey: KEY });
+  const item = () => ({ type: "inline_data.done" as const, data: Buffer.from("abc"), mime_type: "audio/wav" });
+  const given = item();
+  client.setHistory([{ role: "user", content_items: [given] }]);
+  given.data.fill(0);
+  client.getHistory()[0]?.content_items.pop();
+  assert.deepEqual(client.getHistory(), [{ role: "user", content_items: [item()] }]);
+  client.clearHistory();
+  assert.deepEqual(client.getHistory(), []);
+});
+
+test("a client that its model's id chose lists that family alone", async (t) => {
+  const { url } = await serve(t, json(200, { data: [{ id: "gpt-5" }, { id: "whisper-1" }] }));
+  const listed = (model: string) => new AutoLLMClient({ model, apiKey: KEY, baseUrl: url }).listModels();
+  assert.deepEqual([await listed("gpt-5"), await listed("openai:gpt-5")], [["gpt-5"], ["gpt-5", "whisper-1"]]);
+});

@@ -1,0 +1,65 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { InvalidMessageError, type Options, stream, type UniMessage, UpstreamError } from "../src/index.js";
+import { isPublic } from "../src/transport/download.js";
+import { failure, json, type Reply, serve } from "./support.js";
+
+const PNG = Buffer.from("\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "latin1");
+const file =
+  (body: Buffer | string, headers = {}): Reply =>
+  (response) =>
+    response.writeHead(200, headers).end(body);
+
+function look(image_url: string, options: Options) {
+  const messages: UniMessage[] = [{ role: "user", content_items: [{ type: "image_url.done", image_url }] }];
+  return stream("m", messages, {}, { ...options, clientType: "google-genai" }).collect();
+}
+
+test("an image at a private address is fetched only if that is allowed, and gets no key", async (t) => {
+  const images = await serve(t, json(302, {}, { location: "/moved" }), file(PNG));
+  const { options, requests } = await serve(t, json(400, {}));
+  for (const host of ["127.0.0.1", "localhost", "0x7f.1", "[::ffff:127.0.0.1]"]) {
+    const error = await failure(
+      InvalidMessageError,
+      look(`${images.url.replace("127.0.0.1", host)}?sig=hidden`, options),
+    );
+    assert.match(error.message, /^[^?]*private address/);
+  }
+  assert.equal(images.requests.length, 0);
+  await failure(
+    UpstreamError,
+    look(images.url.replace("127.0.0.1", "localhost"), { ...options, allowPrivateImages: true }),
+  );
+  assert.ok(requests[0]?.body.includes(`"mimeType":"image/png","data":"${PNG.toString("base64")}"`));
+  assert.doesNotMatch(JSON.stringify(images.requests), /4f9a/);
+});
+
+test("what is no image is refused, with the reason", async (t) => {
+  const { options } = await serve(t, json(400, {}));
+  const replies: Array<[Reply, RegExp]> = [
+    [json(404, {}), /HTTP 404/],
+    [file("<html>", { "content-type": "text/html" }), /text\/html, not an image/],
+    [file(""), /empty/],
+    [file("x", { "content-length": 2 ** 30 }), /larger than/],
+    [json(302, {}, { location: "/again" }), /redirects/],
+    [json(302, {}, { location: "file:///a.png" }), /only http/],
+  ];
+  for (const [reply, reason] of replies) {
+    const { url } = await serve(t, reply);
+    assert.match(
+      (await failure(InvalidMessageError, look(url, { ...options, allowPrivateImages: true }))).message,
+      reason,
+    );
+  }
+});
+
+// This only classifies text. Nothing connects to these addresses.
+test("addresses are told apart in each of their forms", () => {
+  const special =
+    "10.0.0.1 172.31.0.1 192.168.1.1 169.254.0.9 100.64.0.1 0.0.0.0 224.0.0.1 :: ::1 fe80::1%eth0 fd00::1 fec0::1";
+  const carried = "::ffff:10.0.0.1 ::10.0.0.1 64:ff9b::a00:1 64:ff9b::1 2002:a00:1:: 2002:a00:: 2002::1";
+  const usual =
+    "93.184.216.34 172.32.0.1 2606:2800:220:1::1 ::ffff:93.184.216.34 64:ff9b::5db8:d822 2002:5db8:d822::1".split(" ");
+  assert.deepEqual(`${special} ${carried}`.split(" ").filter(isPublic), []);
+  assert.deepEqual(usual.filter(isPublic), usual);
+});

@@ -1,0 +1,136 @@
+import assert from "node:assert/strict";
+import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import {
+  history,
+  IncompleteStreamError,
+  InvalidHistoryError,
+  normalizeLegacyMessages,
+  stream,
+  type UniMessage,
+  UnsupportedParameterError,
+} from "../src/index.js";
+import {
+  answers,
+  asJson,
+  drops,
+  eventsOf,
+  failure,
+  folderOf,
+  piece,
+  says,
+  serve,
+  setEnvironment,
+  textOf,
+} from "./support.js";
+
+const SOUND: UniMessage = {
+  role: "user",
+  content_items: [{ type: "inline_data.done", data: Buffer.from("abc"), mime_type: "audio/wav" }],
+};
+const MESSAGES = [SOUND, says("assistant", "Grüße\u2028")];
+const CASES = new URL("../../../shared/conformance/histories/", import.meta.url);
+
+test("a history comes back from JSON, and from both kinds of file", async (t) => {
+  assert.deepEqual(history.fromJson(JSON.stringify(history.toJson(MESSAGES))), MESSAGES);
+  for (const name of ["h.json", "h.jsonl"]) {
+    const path = join(folderOf(t), name);
+    for (const messages of [MESSAGES, [SOUND], []]) {
+      await history.save(path, messages);
+      assert.deepEqual(await history.load(path), messages);
+    }
+  }
+});
+
+test("a file is read however an editor saved it, or refused with the cause", async (t) => {
+  const text = `\ufeff${history
+    .toJson(MESSAGES)
+    .map((message) => JSON.stringify(message))
+    .join("\r\n\r\n")}`;
+  const bad = {
+    cut: text.slice(0, -5),
+    latin: Buffer.from('["ü"]', "latin1"),
+    twice: '{"role": "user", "role": "user"}',
+  };
+  const folder = folderOf(t, { marked: text, wide: Buffer.from(text, "utf16le"), ...bad });
+  for (const name of ["marked", "wide"]) assert.deepEqual(await history.load(join(folder, name)), MESSAGES);
+  for (const [name, cause] of Object.entries({ cut: /cut:3: not JSON/, latin: /not UTF-8/, twice: /repeated/ })) {
+    assert.match((await failure(InvalidHistoryError, history.load(join(folder, name)))).message, cause);
+  }
+});
+
+test("saving keeps a file's mode and its links, and a bad history leaves it alone", async (t) => {
+  const folder = folderOf(t, { "real.json": "[]" });
+  const [real, link] = [join(folder, "real.json"), join(folder, "link.json")];
+  chmodSync(real, 0o640);
+  symlinkSync(real, link);
+  await history.save(link, MESSAGES);
+  await failure(InvalidHistoryError, history.save(link, [{ role: "system" } as never]));
+  assert.deepEqual(
+    [await history.load(real), statSync(real).mode & 0o777, readdirSync(folder).length],
+    [MESSAGES, 0o640, 2],
+  );
+});
+
+test("validation points at each problem, and counts legacy forms only if strict", () => {
+  const legacy = { role: "user", content_items: [{ type: "text", text: "Hi" }] };
+  const trace = { history: [legacy, { role: "user", content_items: [{ type: "text.done", text: 1 }] }], timestamp: 5 };
+  assert.deepEqual(
+    history.validate(trace).map(({ pointer }) => pointer),
+    ["/timestamp", "/history/1/content_items/0/text"],
+  );
+  assert.deepEqual([history.validate(legacy).length, history.validate(legacy, { strict: true }).length], [0, 1]);
+  assert.deepEqual(normalizeLegacyMessages([legacy]), [says("user", "Hi")]);
+  assert.match(history.validate(JSON.parse(JSON.stringify(SOUND)))[0]?.message ?? "", /history\.toJson/);
+});
+
+test("the stored histories of the conformance cases", { skip: !existsSync(CASES) }, async () => {
+  for (const folder of ["valid", "legacy", "invalid"]) {
+    for (const name of readdirSync(new URL(folder, CASES)).filter((file) => !file.includes(".expected."))) {
+      const path = new URL(`${folder}/${name}`, CASES).pathname;
+      const loaded = await history.load(path).catch((error) => error);
+      assert.equal(loaded instanceof InvalidHistoryError, folder === "invalid", `${name}: ${loaded}`);
+      if (folder !== "legacy") continue;
+      assert.deepEqual(
+        asJson(loaded),
+        JSON.parse(readFileSync(path.replace(/\.jsonl?$/, ".expected.json"), "utf8")),
+        name,
+      );
+    }
+  }
+});
+
+test("a trace gains each call, and a failure goes beside it", async (t) => {
+  const folder = folderOf(t);
+  setEnvironment(t, { MMSP_CACHE_DIR: folder });
+  const { options } = await serve(t, answers("One\x1b"), answers("Two"), drops(piece("Thr")));
+  const messages = [{ ...says("user", "A"), mine: 1 } as UniMessage];
+  const call = () => stream("m", messages, { trace_id: "run/1" }, options);
+  for (const next of ["B", "C"]) messages.push(await call().collect(), says("user", next));
+  await failure(IncompleteStreamError, eventsOf(call()));
+  const [good, failed] = ["1.json", "1.failed.json"].map((name) =>
+    JSON.parse(readFileSync(join(folder, "run", name), "utf8")),
+  );
+  assert.deepEqual([history.validate(good), history.validate(failed)], [[], []]);
+  assert.deepEqual(good.history.map(textOf), ["A", "One\x1b", "B", "Two"]);
+  assert.deepEqual(
+    failed.calls.map((each: { message_index: number }) => each.message_index),
+    [1, 3, 5],
+  );
+  assert.deepEqual([failed.error.type, failed.error.partial[0].text], ["IncompleteStreamError", "Thr"]);
+  assert.match(readFileSync(join(folder, "run/1.txt"), "utf8"), /## assistant\nOne\\x1b\ntokens: 3 prompt, 2 response/);
+});
+
+test("a trace cannot leave its folder, and one that cannot be written only warns", async (t) => {
+  const folder = folderOf(t, { taken: "a file" });
+  symlinkSync(folderOf(t), join(folder, "out"));
+  setEnvironment(t, { MMSP_CACHE_DIR: folder });
+  const { options } = await serve(t, answers());
+  for (const trace_id of ["../a", "out/a", "..", "a\nb", join(folder, "a")]) {
+    assert.throws(() => stream("m", "Hi", { trace_id }, options), UnsupportedParameterError, trace_id);
+  }
+  const warn = t.mock.method(process, "emitWarning", () => {});
+  assert.equal(textOf(await stream("m", "Hi", { trace_id: "taken/a" }, options).collect()), "Hello");
+  assert.match(String(warn.mock.calls[0]?.arguments[0]), /not written/);
+});

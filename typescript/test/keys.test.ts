@@ -1,0 +1,136 @@
+import assert from "node:assert/strict";
+import { generateKeyPairSync } from "node:crypto";
+import { join } from "node:path";
+import { test } from "node:test";
+import { inspect } from "node:util";
+import * as mmsp from "../src/index.js";
+import { answers, failure, folderOf, frame, json, KEY, type Reply, serve, setEnvironment } from "./support.js";
+
+const refuses = json(400, {});
+
+test("the environment's key goes only to the URL that it was set for", async (t) => {
+  const { url, requests } = await serve(t, answers());
+  setEnvironment(t, { OPENAI_API_KEY: KEY });
+  assert.throws(() => mmsp.stream("openai:m", "Hi", {}, { baseUrl: url }), mmsp.ApiKeyRequiredError);
+  setEnvironment(t, { OPENAI_BASE_URL: url });
+  await mmsp.stream("openai:m", "Hi").collect();
+  assert.equal(requests[0]?.headers.authorization, `Bearer ${KEY}`);
+});
+
+test("a function is asked for the key of each request", async (t) => {
+  const { options, requests } = await serve(t, json(429, {}, { "retry-after": "0" }), answers());
+  let count = 0;
+  await mmsp.stream("m", "Hi", {}, { ...options, apiKey: async () => `key-${++count}` }).collect();
+  assert.deepEqual(
+    requests.map(({ headers }) => headers.authorization),
+    ["Bearer key-1", "Bearer key-2"],
+  );
+  for (const key of ["", '{"private_key": "x"}']) {
+    await failure(
+      mmsp.ApiKeyRequiredError,
+      mmsp.stream("m", "Hi", {}, { ...options, clientType: "google-genai", apiKey: () => key }).collect(),
+    );
+  }
+  assert.equal(requests.length, 2);
+});
+
+test("a key that the provider quotes is in no error, however it is escaped or cut", async (t) => {
+  const spellings = [
+    KEY,
+    encodeURIComponent(KEY),
+    KEY.replace("/", "\\/"),
+    KEY.replace("/", "&#x2F;"),
+    KEY.slice(0, 20),
+  ];
+  const replies = spellings.flatMap((key): Reply[] => [
+    json(401, { error: { message: `bad key ${key}`, code: key, [key]: [key] } }, { "x-request-id": key }),
+    (response) => response.end(frame({ error: { message: `bad key ${key}` } })),
+    (response) => response.end(`<p>${"x".repeat(54)}${key}${"x".repeat(200)}`),
+  ]);
+  const { options } = await serve(t, ...replies);
+  for (const _ of replies) {
+    const answer = mmsp.stream("m", "Hi", {}, { ...options, maxRetries: 0 });
+    const shown = inspect([await failure(mmsp.MMSPError, answer.collect()), answer], { depth: null, showHidden: true });
+    assert.doesNotMatch(shown, /4f9a/);
+  }
+  assert.doesNotMatch(inspect(new mmsp.AutoLLMClient({ model: "m", ...options }), { showHidden: true }), /4f9a/);
+});
+
+test("secrets in a header or a base URL are hidden too, and a placeholder is left alone", async (t) => {
+  const { options } = await serve(t, json(401, { error: { message: "ollama: h3ader-s3cret and qu3ry-s3cret" } }));
+  const own = {
+    apiKey: "ollama",
+    baseUrl: `${options.baseUrl}?token=qu3ry-s3cret`,
+    defaultHeaders: { "X-Auth": "h3ader-s3cret" },
+  };
+  const error = await failure(mmsp.AuthenticationError, mmsp.stream("m", "Hi", {}, { ...options, ...own }).collect());
+  assert.equal(error.providerMessage, "ollama: *** and ***");
+});
+
+test("AWS's credentials come from the key or the environment, and the latter go to no other host", async (t) => {
+  const { url, requests } = await serve(t, refuses);
+  const absent = join(folderOf(t), "absent");
+  setEnvironment(t, {
+    AWS_REGION: "eu-west-1",
+    AWS_ACCESS_KEY_ID: "FOUND",
+    AWS_SECRET_ACCESS_KEY: KEY,
+    AWS_CONFIG_FILE: absent,
+    AWS_SHARED_CREDENTIALS_FILE: absent,
+  });
+  const call = async (options: mmsp.Options) => mmsp.stream("bedrock:m", "Hi", {}, options).collect();
+  await failure(mmsp.UpstreamError, call({ baseUrl: url, apiKey: `PASSED,${KEY},session` }));
+  await failure(mmsp.ApiKeyRequiredError, call({ baseUrl: url }));
+  await failure(mmsp.UpstreamError, call({ fetch: (_, init) => fetch(url, init) }));
+  const signers = requests.map(
+    ({ headers }) => /Credential=(\w+)\/\d+\/eu-west-1\/bedrock\//.exec(`${headers.authorization}`)?.[1],
+  );
+  assert.deepEqual([signers, requests[0]?.headers["x-amz-security-token"]], [["PASSED", "FOUND"], "session"]);
+});
+
+test("a service account gets one token for many calls, and its private key is never shown", async (t) => {
+  const issuer = await serve(
+    t,
+    json(400, { error: "invalid_grant" }),
+    json(200, { access_token: "issued", expires_in: 3600 }),
+  );
+  const { url, requests } = await serve(t, refuses);
+  const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
+  const account = {
+    client_email: "a@acme.example",
+    token_uri: issuer.url,
+    project_id: "acme",
+    private_key: privateKey.export({ type: "pkcs8", format: "pem" }),
+  };
+  const call = (key: object) =>
+    mmsp.stream("vertex:gemini-2.5-flash", "Hi", {}, { baseUrl: url, apiKey: JSON.stringify(key) }).collect();
+  assert.match((await failure(mmsp.AuthenticationError, call(account))).message, /invalid_grant/);
+  for (let calls = 0; calls < 2; calls++) await failure(mmsp.UpstreamError, call(account));
+  assert.deepEqual([issuer.requests.length, requests[1]?.headers.authorization], [2, "Bearer issued"]);
+  assert.match(requests[1]?.url ?? "", /\/projects\/acme\//);
+  const error = await failure(mmsp.ApiKeyRequiredError, call({ ...account, private_key: KEY }));
+  assert.doesNotMatch(inspect(error), /4f9a/);
+});
+
+test("an exchanged token is shared while it lasts, and a refusal is not kept", async (t) => {
+  const token = (access_token: string, expires_in?: string) => json(200, { access_token, expires_in });
+  const issuer = await serve(
+    t,
+    json(400, { errorMessage: `no such key: ${KEY}` }),
+    json(200, {}),
+    token("brief"),
+    token("lasting", "3600"),
+  );
+  const { url, requests } = await serve(t, answers());
+  setEnvironment(t, { WATSONX_URL: url, WATSONX_IAM_URL: issuer.url, WATSONX_PROJECT_ID: "p", WATSONX_API_KEY: KEY });
+  const call = () => mmsp.stream("watsonx:m", "Hi").collect();
+  assert.match((await failure(mmsp.AuthenticationError, call())).message, /no such key: \*\*\*$/);
+  assert.equal((await failure(mmsp.UpstreamError, call())).errorType, "InvalidResponse");
+  await call();
+  await Promise.all([call(), call()]);
+  await call();
+  assert.deepEqual(
+    requests.map(({ headers }) => headers.authorization?.slice(7)),
+    ["brief", "lasting", "lasting", "lasting"],
+  );
+  assert.deepEqual([issuer.requests.length, new URLSearchParams(issuer.requests[0]?.body).get("apikey")], [4, KEY]);
+});
