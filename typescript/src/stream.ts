@@ -80,7 +80,7 @@ export class Stream implements AsyncIterable<UniEvent> {
   async *#read(whole: boolean): AsyncGenerator<UniEvent, void, undefined> {
     const [call, { signal }] = [this.#call, this.#controller];
     const abort = () => this.#controller.abort(this.#signal?.reason);
-    this.#signal?.addEventListener("abort", abort);
+    this.#signal?.addEventListener("abort", abort, { signal });
     if (this.#signal?.aborted) abort();
     let stop: UniEvent;
     try {

@@ -105,7 +105,7 @@ test("a trace gains each call, and a failure goes beside it", async (t) => {
   const folder = folderOf(t);
   setEnvironment(t, { MMSP_CACHE_DIR: folder });
   const { options } = await serve(t, answers("One\x1b"), answers("Two"), drops(piece("Thr")));
-  const messages = [{ ...says("user", "A"), mine: 1 } as UniMessage];
+  const messages: UniMessage[] = [Object.assign(says("user", "A"), { mine: 1 })];
   const call = () => stream("m", messages, { trace_id: "run/1" }, options);
   for (const next of ["B", "C"]) messages.push(await call().collect(), says("user", next));
   await failure(IncompleteStreamError, eventsOf(call()));
