@@ -7,10 +7,10 @@ import { fileURLToPath } from "node:url";
 import { CONTENDERS, MODELS } from "./contenders.js";
 
 const ROUNDS = 3;
+const SERVER = fileURLToPath(new URL("../../benchmarks/launch.py", import.meta.url));
 const WORKER = fileURLToPath(new URL("worker.js", import.meta.url));
 
-const server = spawn("python3", ["-m", "benchmarks.server"], {
-  cwd: new URL("../..", import.meta.url),
+const server = spawn("python3", [SERVER, "serve"], {
   stdio: ["pipe", "pipe", "inherit"],
 });
 const url = `http://127.0.0.1:${Number(String(await once(server.stdout, "data")))}`;

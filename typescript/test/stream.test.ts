@@ -51,9 +51,28 @@ test("mistakes are refused at once", () => {
 });
 
 test("an id of two dots cannot change the path", async (t) => {
-  const { options, requests } = await serve(t, answers());
-  await failure(mmsp.RoutingError, mmsp.stream("..", "Hi", {}, { ...options, clientType: "bedrock" }).collect());
-  assert.equal(requests.length, 0);
+  const { options, requests } = await serve(t, json(400, {}));
+  const call = (own: mmsp.Options) =>
+    mmsp.stream("..", "Hi", {}, { ...options, clientType: "bedrock", maxRetries: 0, ...own }).collect();
+  await failure(mmsp.UpstreamError, call({}));
+  await failure(mmsp.ConnectionFailedError, call({ fetch }));
+  assert.deepEqual(
+    requests.map(({ url }) => url),
+    ["/model/%2E%2E/converse-stream"],
+  );
+});
+
+test("a caller's own fetch is held to the timeout, even if it ignores the signal", async () => {
+  const call = (fetch: mmsp.Fetch) =>
+    mmsp.stream("gpt-5", "Hi", {}, { apiKey: KEY, fetch, timeoutMs: 20, maxRetries: 0 }).collect();
+  await failure(
+    mmsp.RequestTimeoutError,
+    call(() => new Promise(() => {})),
+  );
+  await failure(
+    mmsp.IncompleteStreamError,
+    call(async () => new Response(new ReadableStream())),
+  );
 });
 
 test("keys that are digits keep their order from an answer to the next request", async (t) => {

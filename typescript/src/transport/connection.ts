@@ -9,8 +9,9 @@ import { MMSPError, UnsupportedOperationError, UpstreamError } from "../errors.j
 import { checkOptions, type Options } from "../options.js";
 import type { JsonMap } from "../protocol/json.js";
 import { MAX_REFUSAL, MAX_RETRY_AFTER } from "../protocol/limits.js";
-import { abortable, checkSignal, Exchange, type HttpRequest, LostError } from "./exchange.js";
+import { abortable, checkSignal, Exchange, LostError } from "./exchange.js";
 import { Secrets, withoutSecrets } from "./secrets.js";
+import { byFetch, type HttpRequest } from "./senders.js";
 import { signIn } from "./sign-in/index.js";
 
 /** A model may think for minutes before it sends a byte. */
@@ -59,9 +60,8 @@ export class Connection {
     checkSignal(signal);
     const request = await abortable(this.request(errand), signal);
     const { timeoutMs, fetch } = this.options;
-    const exchange = await this.reaching(
-      Exchange.open(request, { timeoutMs: timeoutMs ?? DEFAULT_TIMEOUT_MS, fetch, signal }),
-    );
+    const conditions = { timeoutMs: timeoutMs ?? DEFAULT_TIMEOUT_MS, send: fetch && byFetch(fetch), signal };
+    const exchange = await this.reaching(Exchange.open(request, conditions));
     if (exchange.ok) return exchange;
     exchange.expireIn(REFUSAL_MS);
     const said = await exchange.readUpTo(MAX_REFUSAL, { tolerant: true }).finally(() => exchange.close());
@@ -102,8 +102,6 @@ export class Connection {
     const { url, headers } = target.locate(address, { ...roots, api_key: apiKey, project }, page);
     if (url === null)
       throw new UnsupportedOperationError(target.client, "list_models", "this endpoint has no list of models");
-    // `fetch` resolves these segments even when they are percent-encoded, which would change the path.
-    if (/^[^?]*\/(?:%2E){1,2}(?:[/?]|$)/.test(url)) throw target.refusal("a model's id cannot be `.` or `..`");
     const request = {
       url,
       body,

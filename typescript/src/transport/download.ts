@@ -14,6 +14,7 @@ import { MAX_IMAGE, MAX_REDIRECTS } from "../protocol/limits.js";
 import { abortable, Exchange, LostError } from "./exchange.js";
 import { newAgent } from "./pool.js";
 import { withoutSecrets } from "./secrets.js";
+import { byAgent } from "./senders.js";
 
 const DOWNLOAD_MS = 60_000;
 const HEADERS = { accept: "image/*", "accept-encoding": "identity" };
@@ -69,11 +70,10 @@ async function download(first: string, options: DownloadOptions): Promise<string
     const agent = newAgent(await checkedLookup(url.hostname, options));
     let exchange: Exchange | undefined;
     try {
-      exchange = await Exchange.open(requestFor(url), {
-        agent,
-        signal: options.signal,
-        timeoutMs: Math.max(1, deadline - Date.now()),
-      });
+      exchange = await Exchange.open(
+        { url: url.origin + url.pathname + url.search, headers: HEADERS },
+        { send: byAgent(agent), signal: options.signal, timeoutMs: Math.max(1, deadline - Date.now()) },
+      );
       exchange.expireIn(Math.max(1, deadline - Date.now()));
       const { location } = exchange.headers;
       if (!location || exchange.status < 300 || exchange.status >= 400) return await dataUri(exchange);
@@ -90,11 +90,6 @@ function parsed(text: string, base?: URL): URL {
   const url = URL.canParse(text, base?.href) ? new URL(text, base) : undefined;
   if (url?.protocol === "http:" || url?.protocol === "https:") return url;
   throw new DownloadError("only http and https URLs are fetched");
-}
-
-/** `fetch` refuses a URL that has a password, with an error that quotes it. */
-function requestFor({ origin, pathname, search }: URL) {
-  return { url: `${origin}${pathname}${search}`, headers: HEADERS };
 }
 
 /** Resolves the host now, and gives a `lookup` that answers with the same addresses. */

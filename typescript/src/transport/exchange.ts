@@ -1,26 +1,18 @@
 /** One HTTP request and its response, under a timeout and the caller's signal. */
 
-import type { Dispatcher } from "undici";
 import type { ResponseHeaders } from "../engine/response/failures.js";
 import { AbortedError, ConnectionFailedError, RequestTimeoutError, type UpstreamError } from "../errors.js";
-import type { Fetch } from "../options.js";
-import { fetchThrough, sharedAgent } from "./pool.js";
+import { sharedAgent } from "./pool.js";
+import { byAgent, type HttpRequest, type HttpResponse, type Sender } from "./senders.js";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
-
-export interface HttpRequest {
-  url: string;
-  headers: Record<string, string>;
-  /** Without one, the request is a GET. */
-  body?: string;
-}
 
 export interface Conditions {
   /** The longest silence. */
   timeoutMs: number;
   signal?: AbortSignal;
-  fetch?: Fetch;
-  agent?: Dispatcher;
+  /** By default, the request goes by the connections that all calls share. */
+  send?: Sender;
 }
 
 /** The connection failed, or stayed silent for too long. */
@@ -46,30 +38,19 @@ export class Exchange {
   private readonly controller = new AbortController();
   private readonly silence: NodeJS.Timeout;
   private deadline: NodeJS.Timeout | undefined;
-  private reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
+  private response: HttpResponse | undefined;
   private isWaiting = true;
   private isOver = false;
-  private loss: Error | undefined;
 
   /** Resolves once the response's headers have come. A redirect is not followed. */
-  static async open({ url, headers, body }: HttpRequest, conditions: Conditions): Promise<Exchange> {
+  static async open(request: HttpRequest, conditions: Conditions): Promise<Exchange> {
     checkSignal(conditions.signal);
     const exchange = new Exchange(conditions);
     const { signal } = exchange.controller;
     try {
-      const fetch =
-        conditions.fetch ?? fetchThrough(conditions.agent ?? sharedAgent(), (error) => (exchange.loss = error));
-      const method = body === undefined ? "GET" : "POST";
-      const response = await fetch(url, {
-        method,
-        headers: { "user-agent": "mmsp", ...headers },
-        body,
-        signal,
-        redirect: "manual",
-      });
-      exchange.status = response.status;
-      exchange.headers = Object.fromEntries(response.headers);
-      exchange.reader = response.body?.getReader();
+      const send = conditions.send ?? byAgent(sharedAgent());
+      const response = await abortable(send(request, signal), signal);
+      [exchange.response, exchange.status, exchange.headers] = [response, response.status, response.headers];
       exchange.isWaiting = false;
       return exchange;
     } catch (error) {
@@ -82,8 +63,9 @@ export class Exchange {
   private constructor(private readonly conditions: Conditions) {
     const { timeoutMs, signal } = conditions;
     // The time that the caller spends between two reads is not the provider's silence.
-    const onSilence = () => this.isWaiting && this.giveUp(new LostError(`nothing came for ${timeoutMs} ms`, true));
-    this.silence = setTimeout(onSilence, Math.min(timeoutMs, LONGEST_TIMER_MS)).unref();
+    const onSilence = () =>
+      this.isWaiting && this.controller.abort(new LostError(`nothing came for ${timeoutMs} ms`, true));
+    this.silence = setTimeout(onSilence, Math.min(timeoutMs, LONGEST_TIMER_MS));
     signal?.addEventListener("abort", this.onAbort);
   }
 
@@ -94,17 +76,16 @@ export class Exchange {
   /** The next chunk of the body, or undefined at its end. */
   async read(): Promise<Uint8Array | undefined> {
     this.isWaiting = true;
-    this.silence.refresh();
+    this.silence.refresh().ref();
     try {
-      const chunk = (await this.reader?.read())?.value;
-      if (chunk) return chunk;
-      if (this.loss) throw this.loss;
-      this.isOver = true;
-      return undefined;
+      const chunk = await this.response?.read();
+      this.isOver = !chunk;
+      return chunk;
     } catch (error) {
       throw this.failure(error);
     } finally {
       this.isWaiting = false;
+      this.silence.unref(); // a stream that is abandoned must not keep the process alive
     }
   }
 
@@ -126,7 +107,10 @@ export class Exchange {
 
   /** Gives the rest of the body this long, however busy it is. Only the first call counts. */
   expireIn(milliseconds: number): void {
-    this.deadline ??= setTimeout(() => this.giveUp(new LostError("the body took too long", true)), milliseconds);
+    this.deadline ??= setTimeout(
+      () => this.controller.abort(new LostError("the body took too long", true)),
+      milliseconds,
+    );
   }
 
   /** A connection whose body was read to its end is kept for the next request, and any other is closed. */
@@ -134,16 +118,10 @@ export class Exchange {
     clearTimeout(this.silence);
     clearTimeout(this.deadline);
     this.conditions.signal?.removeEventListener("abort", this.onAbort);
-    if (!this.isOver) this.giveUp(new AbortedError());
+    if (!this.isOver) this.controller.abort(new AbortedError());
   }
 
-  private readonly onAbort = () => this.giveUp(new AbortedError(this.conditions.signal?.reason));
-
-  private giveUp(reason: Error): void {
-    this.loss = reason;
-    this.controller.abort(reason);
-    this.reader?.cancel(reason).catch(() => {}); // for a caller's own `fetch` that ignores the signal
-  }
+  private readonly onAbort = () => this.controller.abort(new AbortedError(this.conditions.signal?.reason));
 
   private failure(error: unknown): Error {
     if (this.controller.signal.aborted) return this.controller.signal.reason;

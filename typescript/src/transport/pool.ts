@@ -1,8 +1,7 @@
-/** The connections that all calls share, and the `fetch` that uses them. */
+/** The connections that all calls share. */
 
 import type { LookupFunction } from "node:net";
-import { type Dispatcher, EnvHttpProxyAgent, fetch } from "undici";
-import type { Fetch } from "../options.js";
+import { type Dispatcher, EnvHttpProxyAgent } from "undici";
 
 let shared: { proxies: string; agent: Dispatcher } | undefined;
 
@@ -15,7 +14,7 @@ function proxies() {
   return { httpProxy, httpsProxy };
 }
 
-/** Node's own agent gives up after five minutes of silence, which a model may spend thinking, and ignores proxies. */
+/** An agent that heeds the environment's proxies. It leaves the limit on silence to `Exchange`. */
 export function newAgent(lookup?: LookupFunction): Dispatcher {
   return new EnvHttpProxyAgent({
     ...proxies(),
@@ -31,30 +30,4 @@ export function sharedAgent(): Dispatcher {
   const now = JSON.stringify(proxies());
   if (shared?.proxies !== now) shared = { proxies: now, agent: newAgent() };
   return shared.agent;
-}
-
-/**
- * A `fetch` whose body ends when its connection is lost, and which tells `onLoss` why.
- *
- * A web stream that fails discards the chunks that it holds, and those may be the end of a whole answer.
- */
-export function fetchThrough(agent: Dispatcher, onLoss: (error: Error) => void): Fetch {
-  const dispatcher = agent.compose((dispatch) => (options, handler) => {
-    let hasBody = false;
-    return dispatch(options, {
-      onRequestStart: (...given) => handler.onRequestStart?.(...given),
-      onResponseStart: (controller, status, ...rest) => {
-        hasBody = status >= 200;
-        handler.onResponseStart?.(controller, status, ...rest);
-      },
-      onResponseData: (controller, chunk) => handler.onResponseData?.(controller, chunk),
-      onResponseEnd: (...given) => handler.onResponseEnd?.(...given),
-      onResponseError: (controller, error) => {
-        if (!hasBody || controller.aborted) return handler.onResponseError?.(controller, error);
-        onLoss(error);
-        handler.onResponseEnd?.(controller, {});
-      },
-    });
-  });
-  return (url, init) => fetch(url, { ...(init as object), dispatcher }) as Promise<Response>;
 }

@@ -8,7 +8,8 @@ import { readdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join, parse, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { dataOf, readSource } from "../language/source.js";
+import { dataOf } from "../language/source.js";
+import { readParsed } from "./parsed.js";
 
 export const SHIPPED = fileURLToPath(new URL("../../../mappings/", import.meta.url));
 
@@ -27,7 +28,7 @@ const shippedFolders = new Map<string, Folder>();
 let knownRoutes: Routes | undefined;
 
 export function routes(): Routes {
-  knownRoutes ??= dataOf(readSource(join(SHIPPED, "routes.yaml"))) as unknown as Routes;
+  knownRoutes ??= dataOf(readParsed(join(SHIPPED, "routes.yaml"))) as unknown as Routes;
   return knownRoutes;
 }
 

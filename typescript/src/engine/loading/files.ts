@@ -3,9 +3,11 @@
 import type { ModelTable } from "../../generated/mapping.js";
 import { faultsOf } from "../../protocol/problems.js";
 import { type Schema, schemaOf } from "../../protocol/schemas.js";
-import { at, dataOf, membersOf, mistake, type Node, readSource, withMembers, withoutKeys } from "../language/source.js";
+import { at, dataOf, membersOf, mistake, type Node, withMembers, withoutKeys } from "../language/source.js";
+import { readSource } from "../language/yaml.js";
 import { isShipped, stamp, tableFiles } from "./catalog.js";
 import { ModelTables, wordsOf } from "./models.js";
+import { readParsed } from "./parsed.js";
 
 /** Sections that only the Python package runs. */
 const IGNORED = ["serve", "import", "response", "counting"];
@@ -37,7 +39,7 @@ export function modelTables(): ModelTables {
 /** The tests check the shipped files, so that no program spends time on that. */
 function read(path: string, checked: (file: Node) => Node): Node {
   if (!isShipped(path)) return checked(readSource(path));
-  const file = shippedFiles.get(path) ?? readSource(path);
+  const file = shippedFiles.get(path) ?? readParsed(path);
   shippedFiles.set(path, file);
   return file;
 }

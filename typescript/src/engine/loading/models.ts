@@ -2,6 +2,8 @@
 
 import type { Facts, ModelsSection, ModelTable, Row } from "../../generated/mapping.js";
 
+const MAX_REMEMBERED = 1024;
+
 export function wordsOf(id: string): string[] {
   const name = id.toLowerCase().replace(/^ft:([^:]*).*/s, "$1");
   return name.replace(/(?<=\d)p(?=\d)/g, "-").match(/\d+[a-z](?![a-z])|\d+|[a-z]+/g) ?? [];
@@ -45,15 +47,24 @@ function inheritedFacts(rows: Row[], index: number): Facts {
 }
 
 export class ModelTables {
+  private readonly known = new Map<string, Facts>();
+
   /** The tables, from the highest precedence to the lowest. */
   constructor(private readonly tables: ModelTable[]) {}
 
-  factsOf(model: string, followsLike = true): Facts {
+  factsOf(model: string): Facts {
+    const facts = this.known.get(model) ?? this.lookUp(model, true);
+    if (this.known.size >= MAX_REMEMBERED) this.known.clear();
+    this.known.set(model, facts);
+    return facts;
+  }
+
+  private lookUp(model: string, followsLike: boolean): Facts {
     const words = wordsOf(model);
     let facts = this.familyFacts(model);
     for (const row of this.tables.toReversed().flatMap((table) => (table.family ? [] : (table.models ?? [])))) {
       if (!row.ids?.some((id) => names(id, words))) continue;
-      if (followsLike && row.like !== undefined) facts = row.like === null ? {} : this.factsOf(row.like, false);
+      if (followsLike && row.like !== undefined) facts = row.like === null ? {} : this.lookUp(row.like, false);
       facts = { ...facts, ...factsIn(row) };
     }
     return facts;

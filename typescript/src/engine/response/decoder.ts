@@ -236,8 +236,8 @@ export class Decoder {
 }
 
 function mergeUsage(merged: JsonMap, report: JsonMap, adds: boolean): void {
-  for (const [name, value] of Object.entries(report)) {
-    const earlier = merged[name];
+  for (const name in report) {
+    const [earlier, value] = [merged[name], report[name] as Json];
     if (isMap(value)) {
       const inner = isMap(earlier) ? earlier : Object.create(null);
       mergeUsage(inner, value, adds);
