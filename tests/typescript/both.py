@@ -6,11 +6,15 @@ import json
 import os
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import httpx
 
 import mmsp
 from mmsp.errors import public_name
+
+ROOT = Path(__file__).parents[2]
+HELLO = [{"role": "user", "content_items": [{"type": "text.done", "text": "Hello"}], "created_at": 1}]
 
 _ERROR_FIELDS = ("parameter", "item_type", "message_index", "status", "retryable", "error_type", "missing")
 _CLIENTS_OWN_HEADERS = {"host", "user-agent", "content-length", "accept-encoding", "connection"}
@@ -18,15 +22,16 @@ _CLIENTS_OWN_HEADERS = {"host", "user-agent", "content-length", "accept-encoding
 
 @dataclass
 class Case:
-    """A call, and the response that each of its requests gets."""
+    """A call, and the response that each of its requests gets. With no body, the call really goes to its base URL."""
 
     model: str
     messages: list
     config: dict = field(default_factory=dict)
     options: dict = field(default_factory=dict)
-    body: bytes = b"{}"
+    body: bytes | None = b"{}"
     status: int = 400
     lost: bool = False
+    abort_after: int | None = None
 
 
 class Node:
@@ -46,9 +51,17 @@ class Node:
 
 
 def in_typescript(node, case):
-    reply = {"body": case.body, "status": case.status, "lost": case.lost}
+    reply = None if case.body is None else {"body": case.body, "status": case.status, "lost": case.lost}
     options = case.options | {"max_retries": 0}
-    outcome = node.ask("call", options, model=case.model, messages=case.messages, config=case.config, reply=reply)
+    outcome = node.ask(
+        "call",
+        options,
+        model=case.model,
+        messages=case.messages,
+        config=case.config,
+        reply=reply,
+        abort_after=case.abort_after,
+    )
     if error := outcome["error"]:
         error |= {name: error.get(_camel_case(name)) for name in _ERROR_FIELDS}
     return _comparable(outcome["requests"], outcome["events"], error)
@@ -67,10 +80,17 @@ def in_python(case):
         return httpx.Response(case.status, content=chunks())
 
     with httpx.Client(transport=httpx.MockTransport(provider)) as client:
-        options = case.options | {"max_retries": 0, "http_client": client}
+        signal = mmsp.AbortSignal()
+        options = case.options | {
+            "max_retries": 0,
+            "signal": signal,
+            "http_client": None if case.body is None else client,
+        }
         try:
             for event in mmsp.stream(case.model, copy.deepcopy(case.messages), case.config, **options):
                 events.append(event)
+                if len(events) == case.abort_after:
+                    signal.abort()
         except mmsp.MMSPError as raised:
             error = {name: getattr(raised, name, None) for name in (*_ERROR_FIELDS, "partial")}
             error["name"] = public_name(raised)

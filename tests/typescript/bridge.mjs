@@ -4,8 +4,8 @@ import { pathToFileURL } from "node:url";
 
 const mmsp = await import(pathToFileURL(process.argv[2]));
 
-/** Makes a call to a provider that gives `reply`. No request for the provider leaves the process. */
-async function call({ model, messages, config, options, reply }) {
+/** Makes a call. With a `reply`, that is the provider's response, and no request for the provider leaves the process. */
+async function call({ model, messages, config, options, reply, abort_after }) {
   const outcome = { requests: [], events: [], error: null };
   async function fetch(url, { headers, body }) {
     outcome.requests.push({ url, headers, body });
@@ -18,7 +18,11 @@ async function call({ model, messages, config, options, reply }) {
     return new Response(new ReadableStream({ pull }, { highWaterMark: 0 }), { status: reply.status });
   }
   try {
-    for await (const event of mmsp.stream(model, messages, config, { ...options, fetch })) outcome.events.push(event);
+    const controller = new AbortController();
+    const own = { signal: controller.signal, fetch: reply && fetch };
+    for await (const event of mmsp.stream(model, messages, config, { ...options, ...own })) {
+      if (outcome.events.push(event) === abort_after) controller.abort();
+    }
   } catch (error) {
     if (!(error instanceof mmsp.MMSPError)) throw error;
     outcome.error = { ...error };

@@ -3,7 +3,6 @@
 import json
 import os
 import random
-from pathlib import Path
 
 import pytest
 import yaml
@@ -11,14 +10,12 @@ import yaml
 from mmsp.engine.loading import catalog
 from tests.support.server import Reply
 from tests.typescript import generated
-from tests.typescript.both import Case, assert_equal
+from tests.typescript.both import HELLO, ROOT, Case, assert_equal
 
-ROOT = Path(__file__).parents[2]
 CASES = int(os.environ.get("MMSP_PARITY_CASES", "40"))
 TABLES = [yaml.safe_load(path.read_bytes()) for path in sorted(ROOT.glob("mappings/models/*.yaml"))]
 FAMILIES = [[id.replace("*", "x") for row in table["models"] for id in row["ids"]] for table in TABLES]
 RECORDINGS = sorted(ROOT.glob("tests/recordings/*/*.stream"))
-HELLO = [{"role": "user", "content_items": [{"type": "text.done", "text": "Hello"}], "created_at": 1}]
 
 
 @pytest.fixture
