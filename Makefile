@@ -4,6 +4,7 @@ BIN := .venv/bin
 LITELLM := 1.114.2
 
 .PHONY: demo test test-peers test-browser lint live clients generate bench bench-gateway bench-viewer check-models
+.PHONY: test-typescript bench-typescript
 
 demo: .venv/installed
 	@$(BIN)/mmsp demo
@@ -19,6 +20,11 @@ test-peers: .venv/installed-dev .peers/checks/installed
 # The viewer, in the `chromium` on PATH or the browser that MMSP_CHROMIUM names.
 test-browser: .venv/installed-browser
 	$(BIN)/pytest tests/browser
+
+# This target and bench-typescript need Node.
+test-typescript: .venv/installed-dev typescript/node_modules/installed
+	cd typescript && npm run build && npm run lint && npm test
+	MMSP_JS=typescript/dist/index.js $(BIN)/pytest tests/typescript
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -46,6 +52,9 @@ bench-gateway: .venv/installed-serve
 bench-viewer: .venv/installed-browser
 	$(BIN)/python -m benchmarks.viewer
 
+bench-typescript: typescript/node_modules/installed
+	cd typescript && npm run build && cd benchmark && npm install --no-package-lock && node main.js
+
 check-models: .venv/installed
 	$(BIN)/pip download --quiet --no-deps --only-binary=:all: --dest .peers/litellm-$(LITELLM) litellm==$(LITELLM)
 	$(BIN)/python -m scripts.check_models .peers/litellm-$(LITELLM)/*.whl
@@ -69,6 +78,10 @@ check-models: .venv/installed
 
 .venv/installed-browser: .venv/installed-dev
 	$(BIN)/pip install --quiet playwright
+	@touch $@
+
+typescript/node_modules/installed: typescript/package-lock.json
+	cd typescript && npm ci --ignore-scripts
 	@touch $@
 
 # The other libraries get environments of their own: one of them has our import name.

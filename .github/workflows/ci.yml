@@ -25,6 +25,21 @@ jobs:
       - run: make test-browser MMSP_CHROMIUM=google-chrome
       - run: .ci/check-install
 
+  typescript:
+    runs-on: ubuntu-latest
+    strategy:
+      matrix:
+        node: ["20", "24"]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: actions/setup-node@v4
+        with:
+          node-version: ${{ matrix.node }}
+      - run: make test-typescript
+
   plan:
     runs-on: ubuntu-latest
     outputs:
@@ -55,7 +70,7 @@ jobs:
           path: ~/.cache/mmsp-live
           key: live-${{ hashFiles('tests/live/server/**') }}
       - if: matrix.server
-        run: make live
+        run: make live && tests/live/server/with-server.sh make test-typescript
       - if: matrix.key_env
         env:
           KEY_ENV: ${{ matrix.key_env }}

@@ -65,7 +65,7 @@ def test_an_abort_a_cut_and_a_lost_connection_end_alike(node, raw_server, wire):
 def test_botocore_makes_the_same_signature(node, server, monkeypatch):
     monkeypatch.setenv("AWS_REGION", "eu-west-1")
     server.reply({})
-    options = {"client_type": "bedrock", "api_key": "ID,SECRET,TOKEN", "base_url": f"{server.url}?b=1+2&a=%2F"}
+    options = {"client_type": "bedrock", "api_key": "ID,SECRET,TOKEN", "base_url": f"{server.url}?b=1%202&a=%2F"}
     in_typescript(node, Case("arn:aws:bedrock:eu-west-1:1:profile/ü", HELLO, {}, options, body=None))
     (sent,) = server.requests
     names = sent.headers["authorization"].partition("SignedHeaders=")[2].partition(",")[0].split(";")
@@ -79,7 +79,7 @@ def test_botocore_makes_the_same_signature(node, server, monkeypatch):
 @pytest.mark.parametrize("suffix", [".json", ".jsonl"])
 @pytest.mark.parametrize("wire", ["anthropic-official", "openai-official", "google-genai"])
 def test_a_history_and_its_trace_go_from_one_package_to_the_other_and_back(node, server, tmp_path, wire, suffix):
-    server.reply((RECORDINGS / wire / "written-tools.stream").read_bytes())
+    server.reply((RECORDINGS / wire / "written-tool-turn.stream").read_bytes())
     options, config = {"client_type": wire, "api_key": "k", "base_url": server.url}, {"trace_id": "shared"}
     first, second = tmp_path / f"first{suffix}", tmp_path / f"second{suffix}"
 
