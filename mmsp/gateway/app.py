@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from typing import get_args
 
 from starlette import routing
-from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mmsp.calling.instrumenting import instrument
 from mmsp.engine.language.expressions import truthy
@@ -23,7 +22,7 @@ from mmsp.gateway.line import Line
 from mmsp.gateway.models import Models
 
 
-def create_app(config: ConfigSource = None) -> Starlette:
+def create_app(config: ConfigSource = None) -> ASGIApp:
     """The gateway as an ASGI app, to run on any asyncio server or to mount in another app.
 
     Args:
@@ -41,9 +40,8 @@ def create_app(config: ConfigSource = None) -> Starlette:
         routing.Route(path.replace("{model}", "{model:path}"), _Endpoint(routes, guard, models))
         for path, routes in by_path.items()
     ]
-    app = Starlette(routes=[*served, routing.Route("/health", _health)], exception_handlers={404: _not_found})
-    app.router.redirect_slashes = False
-    return app
+    # A bare router: each exchange reports its own errors, so an app's middleware would only slow every event.
+    return routing.Router([*served, routing.Route("/health", _health)], redirect_slashes=False, default=_not_found)
 
 
 class _Endpoint:
@@ -83,7 +81,9 @@ async def _health(request: Request) -> JSONResponse:
     return JSONResponse({"status": "ok"})
 
 
-async def _not_found(request: Request, error: Exception) -> JSONResponse:
-    Line("", request.url.path[:100]).write(404)
+async def _not_found(scope: Scope, receive: Receive, send: Send) -> None:
+    if scope["type"] == "websocket":
+        return await send({"type": "websocket.close"})
+    Line("", scope["path"][:100]).write(404)
     message = "the gateway has no such path; check the base URL, which for some clients ends in /v1"
-    return JSONResponse({"error": {"type": "not_found_error", "message": message}}, 404)
+    return await JSONResponse({"error": {"type": "not_found_error", "message": message}}, 404)(scope, receive, send)

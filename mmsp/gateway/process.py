@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import uvicorn
-from starlette.applications import Starlette
+from starlette.types import ASGIApp
 
 from mmsp.gateway.app import create_app
 from mmsp.gateway.config import ConfigError, read_config
@@ -48,5 +48,5 @@ def run(file: str | None, host: str | None, port: int | None, workers: int) -> N
     )
 
 
-def _workers_app() -> Starlette:
+def _workers_app() -> ASGIApp:
     return create_app(os.environ[_CONFIG_VARIABLE] or None)

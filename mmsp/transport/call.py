@@ -91,7 +91,7 @@ class Call:
         connection, decoder, received = self.connection, self._decoder, self._sent.response
         plan, redact = connection.target.plan, connection.secrets.redact
         headers = connection.secrets.shown_headers(received.headers) if received else {}
-        details = redact(plan.details.read(decoder.first_events, decoder.reported_usage))
+        details = redact(self.details())
         return Response(
             id=details["id"],
             model=details["model"] or connection.target.model,
@@ -107,12 +107,13 @@ class Call:
             total_seconds=(self._ended_at or monotonic()) - self._began_at,
         )
 
-    def cache_write_tokens(self) -> int | None:
-        """As in `response`, without the cost of all its other fields."""
-        count: int | None = self.connection.target.plan.details.read([], self._decoder.reported_usage)[
-            "cache_write_tokens"
-        ]
-        return count
+    def details(self) -> dict[str, Any]:
+        """What the mapping's `response` section reads: `id`, `model` and `cache_write_tokens`. Nothing is hidden."""
+        return self.connection.target.plan.details.read(self._decoder.first_events, self._decoder.reported_usage)
+
+    def url(self) -> str:
+        """The address of `request`, without its query."""
+        return (str(self._sent.request.url) if self._sent.request else self.request().url).partition("?")[0]
 
     async def _begin(self, driver: Driver, whole: bool) -> list[UniEvent]:
         """Send the first request. It is retried only here, before any of its events has reached the caller."""

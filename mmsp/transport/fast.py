@@ -5,6 +5,7 @@ import socket
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from time import monotonic
 from typing import Any
 from weakref import WeakSet
 
@@ -50,7 +51,7 @@ class FastTransport(httpx.AsyncBaseTransport):
         if sum(len(name) + len(value) for name, value in response.raw_headers) > _HEAD_BYTES:
             response.close()
             raise httpx.RemoteProtocolError("the headers are too long")
-        return httpx.Response(response.status, headers=response.raw_headers, stream=_Body(response))
+        return httpx.Response(response.status, headers=response.raw_headers, stream=_Body(response, seconds["read"]))
 
     async def aclose(self) -> None:
         """Close every connection."""
@@ -102,14 +103,30 @@ def _is_silent(transport: Any) -> bool:
 class _Body(httpx.AsyncByteStream):
     """The body of an aiohttp response, as httpx reads it."""
 
-    def __init__(self, response: aiohttp.ClientResponse) -> None:
+    def __init__(self, response: aiohttp.ClientResponse, patience: float | None) -> None:
         self._response = response
+        self._waiting_since: float | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        # Fast path: aiohttp sets a new timer for each piece that arrives. One timer can watch them all.
+        if patience and response.connection and (protocol := response.connection.protocol):
+            protocol.read_timeout = None
+            protocol.start_timeout()
+            self._watch(patience)
+
+    def _watch(self, patience: float) -> None:
+        left = patience if self._waiting_since is None else self._waiting_since + patience - monotonic()
+        if left > 0:
+            self._timer = asyncio.get_running_loop().call_later(left, self._watch, patience)
+        else:
+            self._response.content.set_exception(aiohttp.SocketTimeoutError("no data came in time"))
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        content = self._response.content
+        content, self._waiting_since = self._response.content, monotonic()
         try:
             while chunk := await content.readany():
+                self._waiting_since = None  # a reader that is busy is no fault of the server's
                 yield chunk
+                self._waiting_since = monotonic()
         except Exception:
             # aiohttp reports a lost connection ahead of the bytes that came before, which may be the whole answer.
             content.set_exception(None)  # type: ignore[arg-type]
@@ -118,4 +135,6 @@ class _Body(httpx.AsyncByteStream):
 
     async def aclose(self) -> None:
         """Keep the connection if the body has ended, and otherwise close it."""
+        if self._timer:
+            self._timer.cancel()
         self._response.release()

@@ -57,6 +57,7 @@ class Mark(NamedTuple):
 class Text(str):
     """A string, key or value, with its place."""
 
+    __slots__ = ("mark",)  # a wire has thousands
     mark: Mark
 
 
