@@ -13,7 +13,7 @@ async def relay(answer: Answer, driver: Driver, writer: Writer, client: Client) 
     try:
         while (events := await answer.read(driver, not writer.streams))[0]["event_type"] != "stop":
             writer.add(events)
-            if output := writer.taken():
+            if not answer.call.is_read and (output := writer.taken()):  # or else it goes out with the ending
                 await client.write(output)
         message, finish, usage = answer.call.message, events[0]["finish_reason"], events[0]["usage_metadata"]
         writer.add(events)

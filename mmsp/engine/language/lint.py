@@ -24,6 +24,8 @@ from mmsp.types import Fidelity
 
 Shape = Any
 SCALAR = "scalar"
+PLACEHOLDER = "placeholder"
+"""The shape of a root that only marks where a value will go."""
 
 _LOOK_INSIDE = ("subexpression", "projection", "filter_projection", "flatten")
 _COMPARATORS = ("eq", "ne", "lt", "lte", "gt", "gte")
@@ -155,6 +157,8 @@ class Linter:
         if current is self._roots and name not in current:
             advice = f"; for the value write `{name}`, in backticks" if name in ("true", "false", "null") else ""
             raise self._mark.error(f"`{name}` is not a root here{advice or suggestion(name, current)}")
+        if current is self._roots and current[name] == PLACEHOLDER:
+            raise self._mark.error(f"`{name}` only marks a place, so write `${name}` alone as a value")
         if not isinstance(current, dict):
             what = "a list; use [0] or [*] first" if isinstance(current, list) else "a value with no fields"
             raise self._mark.error(f"`{name}` is looked up in {what}")

@@ -12,7 +12,7 @@ from mmsp.engine.language import builders, reuse
 from mmsp.engine.language.builders import Scope, Template
 from mmsp.engine.language.expressions import Evaluate, Node, compile_node
 from mmsp.engine.language.functions import FUNCTIONS, UnreadableError, as_text, from_json
-from mmsp.engine.language.lint import Linter, Shape, check_case, check_literal, parse
+from mmsp.engine.language.lint import PLACEHOLDER, Linter, Shape, check_case, check_literal, parse
 from mmsp.engine.language.reads import Reads
 from mmsp.engine.language.retired_functions import functions_of
 from mmsp.engine.language.source import Mark, is_dollar, key_of, mark_of, plain
@@ -125,6 +125,8 @@ class Compiler:
         if _is_constant(node) and not (self.check_result and isinstance(node, list)):
             value = self._constant(node)
             return lambda _: value
+        if isinstance(node, str) and self.roots.get(name := node[1:]) == PLACEHOLDER:
+            return lambda scope: scope[name]
         if isinstance(node, str):
             evaluate, _, tree = self._expression(node)
             return self.wrap_result(evaluate, tree) if self.wrap_result else evaluate

@@ -42,7 +42,7 @@ class ServedItem(TypedDict, total=False):
 
     part: Annotated[TemplateSource, "What the finished item adds to the root `parts`."]
     open: Annotated[TemplateSource, "The events that begin the item."]
-    delta: Annotated[TemplateSource, "The events for more text, thinking or arguments. Further root: `piece`."]
+    delta: Annotated[TemplateSource, "The events for more text, thinking or arguments, with `$piece` in their place."]
     close: Annotated[TemplateSource, "The events that end the item. Further root: `part`."]
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from mmsp.engine.language.builders import Template
-from mmsp.engine.language.lint import SCALAR, Shape
+from mmsp.engine.language.lint import PLACEHOLDER, SCALAR, Shape
 from mmsp.engine.language.source import key_of, mark_of, plain
 from mmsp.engine.language.templates import Compiler, Definitions
 from mmsp.engine.serving.faults import FAULT_SHAPE
@@ -80,7 +80,7 @@ class Served:
             str(kind): ItemTemplates(
                 compiler.template(item.get("part")),
                 compiler.template(item.get("open")),
-                compiler.with_roots(piece=SCALAR).template(item.get("delta")),
+                compiler.with_roots(piece=PLACEHOLDER).template(item.get("delta")),
                 compiler.with_roots(part=None).template(item.get("close")),
             )
             for kind, item in (section.get("items") or {}).items()

@@ -1,6 +1,6 @@
 """Write one answer in a client's wire. Events go in and bytes come out, with no I/O."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from mmsp.engine.language.builders import Scope, Template
@@ -9,6 +9,7 @@ from mmsp.engine.language.functions import as_text
 from mmsp.engine.language.templates import RefusedError
 from mmsp.engine.serving.envelopes import Sealer
 from mmsp.engine.serving.faults import Fault, RequestError
+from mmsp.engine.serving.frames import PIECE, Frames
 from mmsp.engine.serving.served import ItemTemplates, Served
 from mmsp.protocol import jsontext
 from mmsp.protocol.forms import REDACTED, Item, as_json, with_items
@@ -22,7 +23,7 @@ class Writer:
 
     def __init__(self, served: Served, scope: Scope) -> None:
         """`scope` has the roots of the request."""
-        self._served, self._scope = served, dict(scope)
+        self._served, self._scope = served, scope | {"piece": PIECE}
         for name, template in served.roots.items():
             self._scope[name] = template(self._scope)
         if reason := served.refuse(self._scope):
@@ -31,7 +32,9 @@ class Writer:
         self._sealer = Sealer(scope["id"][:8], served.keeps)
         self._output: list[bytes] = []
         self._parts: list[Any] = []
-        self._events = self._items = self._calls = self._place = 0
+        self._frames = Frames(served)
+        self._stencil: Callable[[str], bytes] | None = None
+        self._items = self._calls = self._place = 0
         self._open: ItemTemplates | None = None
         self._early: Item = {}  # the fidelity of an item that has no content yet
         self._pieces: list[str] = []
@@ -126,8 +129,8 @@ class Writer:
     def _write_pieces(self) -> None:
         if self._open and (piece := "".join(self._pieces)):
             self._has_pieces = self._has_pieces or not piece.isspace()
-            self._scope["piece"] = piece
-            self._write(self._open.delta)
+            if self._stencil:
+                self._output.append(self._stencil(piece))
         self._pieces.clear()
 
     def _write_envelope(self) -> None:
@@ -138,6 +141,7 @@ class Writer:
         self._scope |= {"item": item, "envelope": envelope, "index": self._items, "call_index": self._calls}
         self._open, self._has_pieces = templates, False
         self._write(templates.open)
+        self._stencil = self._frames.stencil(self._evaluate(templates.delta)) if self.streams else None
 
     def _close_item(self, templates: ItemTemplates, item: Item | None) -> None:
         self._scope["item"] = item
@@ -156,19 +160,8 @@ class Writer:
         """Frame the events that a template gives, and say whether it gave any."""
         if not self.streams or (events := self._evaluate(template)) is None:
             return False
-        for event in events if isinstance(events, list) else (events,):
-            self._output.append(self._framed(event))
+        self._output.append(self._frames.of(events))
         return True
-
-    def _framed(self, event: Any) -> bytes:
-        served = self._served
-        if served.numbered and isinstance(event, dict):
-            event, self._events = event | {served.numbered: self._events}, self._events + 1
-        data = event.encode() if isinstance(event, str) else jsontext.dumps(event)
-        if not served.is_sse:
-            return data + b"\n"
-        name = served.event_name({"event": event})
-        return b"event: %s\ndata: %s\n\n" % (as_text(name).encode(), data) if name else b"data: %s\n\n" % data
 
 
 def _is_shown(item: Item, field: str) -> bool:
