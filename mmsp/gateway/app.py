@@ -36,9 +36,9 @@ def create_app(config: ConfigSource = None) -> ASGIApp:
         by_path[route.path].append(route)
     if settings.get("otel"):
         instrument()
-    served = [  # a model's name may hold a slash
+    served = [  # They are tried in order, so the busiest come first. A model's name may hold a slash.
         routing.Route(path.replace("{model}", "{model:path}"), _Endpoint(routes, guard, models))
-        for path, routes in by_path.items()
+        for path, routes in sorted(by_path.items(), key=lambda each: ("{" in each[0], each[1][0].action != "answer"))
     ]
     # A bare router: each exchange reports its own errors, so an app's middleware would only slow every event.
     return routing.Router([*served, routing.Route("/health", _health)], redirect_slashes=False, default=_not_found)

@@ -14,7 +14,7 @@ from mmsp.engine.language.builders import Scope, Template
 from mmsp.engine.language.expressions import Evaluate, Node, combine, compile_node, equal, path_steps, truthy
 from mmsp.engine.language.source import Mark
 from mmsp.engine.language.templates import Compiler
-from mmsp.engine.serving.provenance import Scalar, derived, new_ledger, origins_of, recognise, untagged
+from mmsp.engine.serving.provenance import Ledger, Scalar, derived, origins_of, recognise, untagged
 
 # Which child of a node has its truth tested.
 _TESTED_CHILD = {"and_expression": 0, "not_expression": 0, "filter_projection": 2}
@@ -75,7 +75,7 @@ def _first(alternatives: list[Evaluate], will_do: Callable[[Any], bool]) -> Eval
             if not will_do(value):
                 value = alternative(current)
             elif isinstance(value, Scalar):
-                with new_ledger(), suppress(Exception):  # it is not needed, so it neither counts as read nor can fail
+                with Ledger(), suppress(Exception):  # it is not needed, so it neither counts as read nor can fail
                     if equal(untagged(repeat := alternative(current)), value.value):
                         value = Scalar(value.value, value.origins | origins_of(repeat))
         return value

@@ -16,7 +16,7 @@ from mmsp.engine.language.templates import Definitions
 from mmsp.engine.request.encoder import CONFIG_SHAPE
 from mmsp.engine.serving.import_compiler import ImportCompiler, tested
 from mmsp.engine.serving.losses import NO_FORM, Losses
-from mmsp.engine.serving.provenance import BodyObject, new_ledger, origins_of, tag, untagged
+from mmsp.engine.serving.provenance import BodyObject, Ledger, origins_of, tag, untagged
 from mmsp.errors import InvalidHistoryError, MappingError, Problem
 from mmsp.protocol.inputs import passes
 from mmsp.protocol.jsontext import Path, find_fault, pointer
@@ -80,7 +80,7 @@ class _Reading:
         body, model = tag(request, (), self._importer.snake_case), None
         if isinstance(body, dict):
             self._read_config(body)
-        with new_ledger() as ledger:
+        with Ledger() as ledger:
             previous = None
             for place, entry in self._entries(body):
                 self._read_entry(entry, previous, place)
@@ -103,7 +103,7 @@ class _Reading:
 
     def _read_config(self, body: Any) -> None:
         for key, template in self._importer.config.items():
-            with new_ledger() as ledger:
+            with Ledger() as ledger:
                 tagged = _evaluate(template, {"body": body})
             if tagged is None or (value := untagged(tagged)) == "":
                 continue

@@ -4,8 +4,6 @@ Objects are still dicts, lists are lists and null is None, so paths, projections
 """
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,7 +16,7 @@ Origins = frozenset[Path]
 
 @dataclass
 class Ledger:
-    """What templates did with the places of a body."""
+    """What templates did with the places of a body. In a `with` block, it collects what they read and recognise."""
 
     read: set[Path] = field(default_factory=set)
     """Looked up by key."""
@@ -26,6 +24,13 @@ class Ledger:
     """Told exactly by a test."""
     carried: set[Path] = field(default_factory=set)
     """An origin of something in the result."""
+
+    def __enter__(self) -> "Ledger":
+        self._token = _ledger.set(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _ledger.reset(self._token)
 
     def add(self, other: "Ledger") -> None:
         """Take in what one more template did."""
@@ -35,16 +40,6 @@ class Ledger:
 
 
 _ledger: ContextVar[Ledger] = ContextVar("ledger")
-
-
-@contextmanager
-def new_ledger() -> Iterator[Ledger]:
-    """Collect what the templates that run inside the block read and recognise."""
-    token = _ledger.set(ledger := Ledger())
-    try:
-        yield ledger
-    finally:
-        _ledger.reset(token)
 
 
 @dataclass(slots=True)
