@@ -18,13 +18,13 @@ from mmsp.engine.serving.served import Served
 from mmsp.engine.serving.writer import Writer
 from mmsp.errors import AbortedError, MappingError, MMSPError
 from mmsp.gateway.client import Client
+from mmsp.gateway.driver import GatewayDriver
 from mmsp.gateway.guard import Guard
 from mmsp.gateway.images import with_images_fetched
 from mmsp.gateway.line import Line
 from mmsp.gateway.models import Model, Models
 from mmsp.gateway.relay import relay
 from mmsp.protocol import jsontext
-from mmsp.transport.drivers import AsyncDriver
 
 Action = Literal["answer", "counting", "listing"]
 
@@ -50,7 +50,7 @@ class Exchange:
     def __init__(self, route: Route, roots: dict[str, Any], scope: Scope, client: Client) -> None:
         self._route, self._served, self._roots, self._scope, self._client = route, route.served, roots, scope, client
         self._line = Line(route.plan.client_type, route.path)
-        self._driver = AsyncDriver(fast=True)
+        self._driver = GatewayDriver()
         self._writer: Writer | None = None
 
     async def run(self, guard: Guard, models: Models) -> None:

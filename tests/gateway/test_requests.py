@@ -13,8 +13,8 @@ from starlette.routing import Mount
 
 import mmsp
 from mmsp.gateway import create_app
-from tests.faults.provider import refusal
-from tests.gateway.providers import ANSWER, PROVIDERS, events_of, row
+from tests.faults.provider import drop, refusal
+from tests.gateway.providers import ANSWER, PROVIDERS, events_of, row, tool_turn
 from tests.gateway.support import WIRES, frames, request
 from tests.support.builders import WEATHER, assistant, call, chat_answer, image, result, sse, text, thinking, user
 
@@ -234,3 +234,10 @@ def test_with_otel_a_calls_span_continues_the_clients_trace(gateway, provider, m
     gateway.post(CLAUDE, headers={"traceparent": f"00-{'ab' * 16}-{'cd' * 8}-01"})
     (span,) = spans.get_finished_spans()
     assert (f"{span.context.trace_id:x}", span.attributes["gen_ai.usage.output_tokens"]) == ("ab" * 16, 1)
+
+
+@pytest.mark.parametrize(("drops", "status"), [(1, 200), (2, 502)])
+def test_a_connection_that_closes_as_it_is_used_is_tried_once_more(gateway, provider, drops, status):
+    provider.play(*[[drop]] * drops, tool_turn("openai-chat"))
+    gateway.serve(row("openai-chat", provider, "m"))
+    assert (gateway.post("openai-chat").status_code, len(provider.requests)) == (status, 2)
