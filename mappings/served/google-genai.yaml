@@ -76,6 +76,9 @@ serve:
     unframed_error: true  # clients take an error in a frame for an empty chunk
 
 define:
+  read_result_words:  # Gemini CLI puts a result under `output`
+    $params: [response]
+    $then: $not_null(response.output, response.result, response.error)
   chunk:
     $params: [part]
     candidates: [{content: {role: model, parts: [$part]}, index: 0}]

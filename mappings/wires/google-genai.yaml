@@ -82,6 +82,7 @@ runs:  # Vertex AI refuses a content that mixes results with other parts
   results: {role: user, parts: $parts}
 
 define:
+  read_result_words: {$params: [response], $then: "$not_null(response.result, response.error)"}
   model_path: [/v1beta/models/, "$after(model, 'models/')"]  # speech and the `-latest` names exist only in this version
   image:
     $params: [url]
@@ -125,7 +126,7 @@ define:
         type: tool_result.done
         tool_call_id: $part.functionResponse.id || part.functionResponse.name
         text:
-          $let: {response: $part.functionResponse.response, words: "$not_null(response.result, response.error)"}
+          $let: {response: $part.functionResponse.response, words: {$use: read_result_words, response: $response}}
           $if: type(words) == 'string' && length(response) == `1`
           $then: $words
           $else: $to_json(response) || ''

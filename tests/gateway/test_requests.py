@@ -241,3 +241,16 @@ def test_a_connection_that_closes_as_it_is_used_is_tried_once_more(gateway, prov
     provider.play(*[[drop]] * drops, tool_turn("openai-chat"))
     gateway.serve(row("openai-chat", provider, "m"))
     assert (gateway.post("openai-chat").status_code, len(provider.requests)) == (status, 2)
+
+
+def test_a_gemini_clients_output_reaches_the_model_as_plain_text(gateway, provider):
+    provider.play([chat_answer("Mild.")])
+    gateway.serve(row("openai-chat", provider, "m"))
+    parts = [
+        {"text": "Hi"},
+        {"functionCall": {"name": "f"}},
+        {"functionResponse": {"name": "f", "response": {"output": "23"}}},
+    ]
+    contents = [{"role": role, "parts": [part]} for role, part in zip(("user", "model", "user"), parts, strict=True)]
+    assert gateway.post("google-genai", contents=contents).status_code == 200
+    assert provider.requests[0].json["messages"][-1]["content"] in ("23", [{"type": "text", "text": "23"}])
