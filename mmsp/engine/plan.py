@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mmsp.engine.language.builders import Scope, Template
 from mmsp.engine.language.source import key_of
@@ -21,9 +21,11 @@ from mmsp.engine.response.decoder import Decoder
 from mmsp.engine.response.details import Details
 from mmsp.engine.response.failures import Failures
 from mmsp.engine.response.rules import Rules
-from mmsp.engine.serving.importer import Importer
-from mmsp.engine.serving.served import Served
 from mmsp.protocol.problems import show
+
+if TYPE_CHECKING:  # a call needs neither, so they are imported when they are used
+    from mmsp.engine.serving.importer import Importer
+    from mmsp.engine.serving.served import Served
 
 
 class Plan:
@@ -129,13 +131,17 @@ class Plan:
         return Counting(section, self.document["request"], self.definitions) if section.get("path") else None
 
     @cached_property
-    def importer(self) -> Importer | None:
+    def importer(self) -> "Importer | None":
         """What reads a request back; None if the mapping has no `import`."""
+        from mmsp.engine.serving.importer import Importer
+
         return Importer(self.document["import"], self.definitions) if self.document.get("import") else None
 
     @cached_property
-    def served(self) -> Served | None:
+    def served(self) -> "Served | None":
         """What answers a client of this wire; None if the mapping has no `serve`."""
+        from mmsp.engine.serving.served import Served
+
         return Served(self.document, self.definitions) if self.document.get("serve") else None
 
     def decoder(self, mark: str | None = None) -> Decoder:

@@ -15,6 +15,7 @@ from mmsp.engine.language.retired_functions import RETIRED
 from mmsp.engine.language.templates import OPERATORS, Compiler, Definitions
 from mmsp.engine.loading import file_format, serve_format
 from mmsp.engine.outgoing import Outgoing
+from mmsp.engine.response.fragment import Fragment
 from mmsp.engine.response.framing import FRAMERS
 from mmsp.engine.serving.faults import RequestError, describe
 from mmsp.engine.serving.question import read_question
@@ -230,7 +231,7 @@ def found_at(expression):
         (file_format.SchemaFits.__annotations__, "mapping.prepare.schemas"),
         (file_format.Batch.__annotations__, "mapping.request.batch"),
         (file_format.Signatures.__annotations__, "mapping.prepare.signatures"),
-        (file_format.Fragment.__annotations__, "events"),
+        (Fragment.__annotations__, "events"),
         (file_format.StreamSection.__annotations__, "mapping.stream"),
         (file_format.ResponseSection.__annotations__, "mapping.response"),
         (file_format.SigningSection.__annotations__, "mapping.signing"),

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, TypedDict
 
 from mmsp.engine.loading.facts import Facts, Level
 from mmsp.engine.loading.serve_format import ServeSection
+from mmsp.engine.response.fragment import Fragment
 
 TemplateSource = Any
 ConditionSource = str | bool
@@ -215,68 +216,6 @@ class ItemsSection(TypedDict, total=False):
     ]
     embedding: Annotated[TemplateSource, "A vector, in `item.embedding`."]
     other: Annotated[TemplateSource, "The template for every kind that has none of its own."]
-
-
-class Fragment(TypedDict, total=False):
-    """A rule gives one of these maps, or a list of them. A fragment holds at most one kind of content."""
-
-    key: Annotated[
-        TemplateSource,
-        "Names the item that this fragment belongs to. The default is `stream.key`. With no key, content continues "
-        "the latest item if that is of the same kind.",
-    ]
-    text: Annotated[TemplateSource, "A piece of text."]
-    thinking: Annotated[TemplateSource, "A piece of thinking."]
-    tool_call: Annotated[
-        TemplateSource,
-        "A piece of a tool call, with any of `{id, name, arguments}`. The arguments are a piece of JSON text, or a "
-        "map.",
-    ]
-    inline_data: Annotated[
-        TemplateSource,
-        "Media as `{data, mime_type}`, with the data in base64. Chunks of audio are joined, and each image is an item "
-        "of its own.",
-    ]
-    inline_thinking: Annotated[TemplateSource, "`{data, mime_type}`: an image in the thinking."]
-    embedding: Annotated[TemplateSource, "One whole vector."]
-    piece: Annotated[
-        TemplateSource,
-        "More text, thinking or arguments for the key's unfinished item, whichever kind that is. Use it where a delta "
-        "does not say what it holds.",
-    ]
-    fidelity: Annotated[
-        TemplateSource, "Values that must be sent back with the item in later requests, such as `{signature: …}`."
-    ]
-    add_fidelity: Annotated[
-        TemplateSource,
-        "A piece of a fidelity value that arrives in several events. The pieces are joined, and given to the item at "
-        "`close` or at the end of the response.",
-    ]
-    open: Annotated[
-        TemplateSource,
-        "If true, the item stays open until `close`, and later items wait behind it. Use it where items interleave, "
-        "or where a signature comes late.",
-    ]
-    paragraph: Annotated[
-        TemplateSource,
-        "Names the part of the item that this text or thinking belongs to. When the name changes, a blank line goes "
-        "in front of the piece.",
-    ]
-    whole: Annotated[
-        TemplateSource, "If true, this is the item's whole content, which is used only if no other fragment gives any."
-    ]
-    close: Annotated[TemplateSource, "If true, the item is finished after this fragment's content."]
-    skip: Annotated[TemplateSource, "If true, the content of this and later fragments with this key is ignored."]
-    usage: Annotated[
-        TemplateSource, "A usage report, in the provider's own form. Its counts replace those reported earlier."
-    ]
-    add_usage: Annotated[TemplateSource, "A usage report whose counts are added to those reported earlier."]
-    finish: Annotated[TemplateSource, "The provider's finish reason, which `stream.finish` translates."]
-    end: Annotated[TemplateSource, "If true, this event is the provider's sign that the stream is complete."]
-    error: Annotated[
-        TemplateSource,
-        "An error object, such as `{code, message}`. The answer fails, and the `errors` section reads the object.",
-    ]
 
 
 class UsageSection(TypedDict, total=False):

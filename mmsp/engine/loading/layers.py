@@ -7,7 +7,6 @@ from typing import Any
 from mmsp.engine.language import source
 from mmsp.engine.language.source import Mark, key_of, mark_of
 from mmsp.engine.loading import catalog, retired
-from mmsp.engine.loading.file_format import MappingFile
 from mmsp.engine.loading.merging import Layer, merge
 from mmsp.protocol.inputs import passes
 from mmsp.protocol.problems import faults, suggestion
@@ -36,6 +35,8 @@ def checked(layer: Any, file: str) -> Layer:
         raise Mark(file, 1, 1).error("a mapping is a YAML map, with `extends` or with `request` and `stream`")
     if is_model_table(layer):
         raise Mark(file, 1, 1).error("this is a model table; put it in a folder `models`, beside your mappings")
+    from mmsp.engine.loading.file_format import MappingFile  # slow to import, and only users' files need it
+
     return check_keys(layer, MappingFile, file)
 
 

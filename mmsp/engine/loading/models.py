@@ -4,8 +4,8 @@ An id is compared by its words, so `us.acme.owl-large-4-6` and `acme/Owl-Large-4
 """
 
 import re
-from collections.abc import Iterator
-from functools import cache, cached_property, lru_cache
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -55,7 +55,11 @@ def check_table(path: Path) -> None:
 def _checked_table(path: Path) -> "Table":
     if not isinstance(document := source.read(path), dict):
         raise Mark(str(path), 1, 1).error("a model table is a YAML map, with its rows under `models`")
-    table = Table(path, check_keys(document, ModelTable, str(path)))
+    table = Table(check_keys(document, ModelTable, str(path)).get("family"), lambda: document)
+    if not document.get("models"):
+        raise Mark(str(path), 1, 1).error("a model table needs rows under `models`")
+    if document.get("editions") and not table.family:
+        raise source.key_of(document, "editions").mark.error("`editions` belong to a family; name it in `family`")
     for row in (*document["models"], *document.get("editions", ())):
         for level in (*(row.get("level_for") or ()), *(row.get("budgets") or ())):
             if level not in get_args(Level):
@@ -98,7 +102,13 @@ def _tables(own: tuple[catalog.Stamped, ...]) -> list["Table"]:
 
 @cache
 def _shipped_tables() -> list["Table"]:
-    return [Table(path, source.read(path)) for path in catalog.shipped_tables()]
+    return [Table(_shipped_family(path), partial(source.read, path)) for path in catalog.shipped_tables()]
+
+
+def _shipped_family(path: Path) -> Any:
+    """Fast path: a call needs the rows of one family alone, and each shipped table names its family above its rows."""
+    head, rows, _ = path.read_bytes().partition(b"\nmodels:")
+    return source.parse(head + rows, str(path)).get("family")
 
 
 def _words(model: str) -> str:
@@ -134,15 +144,18 @@ class _Name(NamedTuple):
 class Table:
     """One file of `mappings/models`, or of a user's `models` folder."""
 
-    def __init__(self, path: Path, document: dict[str, Any]) -> None:
-        family = document.get("family") or []
-        self.family = [_Name.of(word) for word in ([family] if isinstance(family, str) else family)]
-        self.listed = [str(model) for model in document.get("listed") or ()]
-        self._document = document
-        if not document.get("models"):
-            raise Mark(str(path), 1, 1).error("a model table needs rows under `models`")
-        if document.get("editions") and not self.family:
-            raise source.key_of(document, "editions").mark.error("`editions` belong to a family; name it in `family`")
+    def __init__(self, family: str | list[str] | None, read: Callable[[], dict[str, Any]]) -> None:
+        self.family = [_Name.of(word) for word in ([family] if isinstance(family, str) else family or ())]
+        self._read = read
+
+    @cached_property
+    def _document(self) -> dict[str, Any]:
+        return self._read()
+
+    @property
+    def listed(self) -> list[str]:
+        """The model strings under `listed`."""
+        return [str(model) for model in self._document.get("listed") or ()]
 
     @cached_property
     def rows(self) -> list[tuple[_Name, dict[str, Any]]]:

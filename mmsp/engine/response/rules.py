@@ -5,7 +5,7 @@ from typing import Any
 from mmsp.engine.language.builders import Template
 from mmsp.engine.language.source import Text, mark_of
 from mmsp.engine.language.templates import Compiler, Definitions
-from mmsp.engine.loading.file_format import Fragment
+from mmsp.engine.response.fragment import Fragment
 from mmsp.engine.response.framing import FRAMERS
 from mmsp.protocol.arriving import GROWING
 from mmsp.protocol.problems import suggestion
