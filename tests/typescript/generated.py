@@ -1,6 +1,8 @@
 """Conversations, configs and fragments from a seeded `random.Random`, with the awkward values that real ones have."""
 
 import base64
+import json
+import re
 import struct
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", 4000, 3000) + bytes(5)
@@ -138,3 +140,20 @@ def fragment(chance):
         | some(chance, 0.15, fidelity=fidelity, open=[True], close=[True])
         | some(chance, 0.04, whole=[True], skip=[True], add_fidelity=[{"signature": "x"}], add_usage=[{"out": 2}])
     )
+
+
+def damaged(chance, body):
+    """The body with one value of its JSON replaced by one of another type, or else with one byte changed."""
+    values = list(re.finditer(rb'(?<=":) ?("[^"\\]*"|\d+|null|\[\]|\{[^{}]*\})', body))
+    start, end = chance.choice(values).span() if values else (at := chance.randrange(len(body)), at + 1)
+    other = chance.choice([None, True, -1, 0.5, "", "__proto__", [], [None], [[1]], {}, {"__proto__": {"a": 1}}])
+    return body[:start] + json.dumps(other).encode() + body[end:]
+
+
+def refusal(chance):
+    """A status and a body, in the forms that providers use."""
+    reasons = ["prompt is too long", "Invalid signature", "model not found", "Overloaded", "Invalid API key", "", None]
+    codes = ["insufficient_quota", "context_length_exceeded", "rate_limit_error", "RESOURCE_EXHAUSTED", 429, 0, None]
+    error = some(chance, 0.6, message=reasons, code=codes, type=codes, status=codes)
+    body = chance.choice([{"error": error}, error, [{"error": error}], {"errors": [error]}, {"error": "no"}, "text"])
+    return chance.choice([200, 302, 400, 401, 403, 404, 413, 429, 500, 529]), json.dumps(body).encode()

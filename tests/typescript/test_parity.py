@@ -10,7 +10,7 @@ import yaml
 from mmsp.engine.loading import catalog
 from tests.support.server import Reply
 from tests.typescript import generated
-from tests.typescript.both import HELLO, ROOT, Case, assert_equal
+from tests.typescript.both import HELLO, ROOT, Case, assert_equal, in_python, in_typescript
 
 CASES = int(os.environ.get("MMSP_PARITY_CASES", "40"))
 TABLES = [yaml.safe_load(path.read_bytes()) for path in sorted(ROOT.glob("mappings/models/*.yaml"))]
@@ -95,3 +95,24 @@ def test_generated_fragments(node, tmp_path, think_tag):
         events = [*(generated.fragment(chance) for _ in range(chance.randint(1, 6))), {"finish": "done", "end": True}]
         body = "".join(f"{json.dumps(event)}\n" for event in events).encode()
         assert_equal(node, Case("m", HELLO, {}, {"client_type": str(path)}, body, 200))
+
+
+@pytest.mark.parametrize("path", RECORDINGS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_damaged_recordings(node, clouds, path):
+    """Both packages must fail, or neither. The specification leaves open how a value of the wrong type fails."""
+    recording, body, chance = json.loads(path.with_suffix(".json").read_bytes()), path.read_bytes(), random.Random(2)
+    options = {"client_type": path.parent.name, "api_key": "test-key"}
+    for _ in range(CASES // 2):
+        case = Case(
+            recording["model"], HELLO, {}, options, generated.damaged(chance, body), recording.get("status", 200)
+        )
+        if not (in_typescript(node, case)["error"] and in_python(case)["error"]):
+            assert_equal(node, case)
+
+
+@pytest.mark.parametrize("client_type", sorted(catalog.names()))
+def test_refusals(node, clouds, client_type):
+    chance = random.Random(client_type)
+    for _ in range(CASES // 4):
+        status, body = generated.refusal(chance)
+        assert_equal(node, Case("m", HELLO, {}, {"client_type": client_type, "api_key": "test-key"}, body, status))

@@ -15,7 +15,7 @@ import {
 import { isMap, type Json, tryJson } from "../../protocol/json.js";
 import { at, type Members, type Node } from "../language/source.js";
 import { type Roots, Section, type Template } from "../language/templates.js";
-import { asText, isTrue } from "../language/values.js";
+import { asText, isSet } from "../language/values.js";
 import { unshaped } from "../request/roots.js";
 
 export type ResponseHeaders = Record<string, string>;
@@ -90,9 +90,9 @@ export class Failures {
     const error = isMap(reported) ? reported : {};
     const roots = { error };
     const message = this.text("message", roots) ?? preview(asText(error.message || reported));
-    const given = this.fields.code(roots) ?? error.code ?? null;
+    const given = [this.fields.code(roots), error.code].find(isSet) ?? null;
     const type = this.text("type", roots);
-    const code = typeof given === "number" ? given : isTrue(given) ? asText(given) : null;
+    const code = typeof given === "number" ? given : given === null ? null : asText(given);
     const evidence = { status: Number.isInteger(code) ? code : null, error, text: joined(type, code, message) };
     const kind = this.kindOf(evidence);
     const failure =
@@ -105,7 +105,7 @@ export class Failures {
 
   private text(field: keyof Failures["fields"], roots: Roots): string | null {
     const value = this.fields[field](roots);
-    return isTrue(value) ? asText(value) : null;
+    return isSet(value) ? asText(value) : null;
   }
 
   private kindOf(evidence: Roots): Kind | undefined {

@@ -68,7 +68,10 @@ export class Contents {
     } else if (call != null) {
       const { id, name, arguments: given } = mapIn("tool_call", call);
       const written = given == null || (isMap(given) && !isTrue(given)) ? "" : asText(given);
-      assembler.call({ id: id ? asText(id) : "", name: textIn("name", name), arguments: written }, marks);
+      assembler.call(
+        { id: isSet(id) ? asText(id ?? null) : "", name: isSet(name) ? textIn("name", name) : "", arguments: written },
+        marks,
+      );
     } else if (media != null) {
       const kind = fragment.inline_data ? "inline_data" : "inline_thinking";
       const { data, mime_type } = mapIn(kind, media);
@@ -149,7 +152,9 @@ function textIn(name: string, value: Json | undefined): string {
   throw wrongType(name, "text", value);
 }
 
+/** A false value counts as an empty map, which is what a server in PHP means by `[]`. */
 export function mapIn(name: string, value: Json): JsonMap {
   if (isMap(value)) return value;
+  if (!isSet(value)) return {};
   throw wrongType(name, "a map", value);
 }
