@@ -185,7 +185,7 @@ class Assembler:
         call.fields["name"] = call.fields["name"] or name or ""
         if call_id and not call.fields["tool_call_id"]:
             call.fields["tool_call_id"] = call_id
-            self._calls[key, call_id] = self._calls[None, call_id] = call
+            self._calls[call.key, call_id] = self._calls[None, call_id] = call
         return call
 
     def _begin(self, kind: str, key: Hashable) -> ArrivingItem:

@@ -25,7 +25,7 @@ async function call({ model, messages, config, options, reply, abort_after }) {
     }
   } catch (error) {
     if (!(error instanceof mmsp.MMSPError)) throw error;
-    outcome.error = { ...error };
+    outcome.error = { ...error, message: error.message };
   }
   return outcome;
 }

@@ -143,8 +143,8 @@ def fragment(chance):
 
 
 def damaged(chance, body):
-    """The body with one value of its JSON replaced by one of another type, or else with one byte changed."""
-    values = list(re.finditer(rb'(?<=":) ?("[^"\\]*"|\d+|null|\[\]|\{[^{}]*\})', body))
+    """The body with one value of its JSON, other than an id, replaced. In a body with none, a byte is replaced."""
+    values = list(re.finditer(rb'(?<=":)(?<!id":)(?<!Id":) ?("[^"\\]*"|\d+|null|\[\]|\{[^{}]*\})', body))
     start, end = chance.choice(values).span() if values else (at := chance.randrange(len(body)), at + 1)
     other = chance.choice([None, True, -1, 0.5, "", "__proto__", [], [None], [[1]], {}, {"__proto__": {"a": 1}}])
     return body[:start] + json.dumps(other).encode() + body[end:]

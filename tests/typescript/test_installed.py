@@ -67,7 +67,7 @@ def test_signing_names_the_package_that_it_needs(project, server):
     assert re.match("UnsupportedOperationError: .* npm install @smithy/signature-v4", said)
 
 
-@pytest.mark.skipif(not os.environ.get("MMSP_LIVE_URL"), reason="needs MMSP_LIVE_URL")
+@pytest.mark.skipif(not os.environ.get("MMSP_LIVE_URL"), reason="needs tests/live/server/with-server.sh")
 @pytest.mark.parametrize(("wire", "path"), [("openai-chat", "/v1"), ("openai-responses", "/v1"), ("ant-messages", "")])
 def test_a_tool_round_trip_with_a_real_server(project, wire, path):
     outcome = json.loads(run(project, "node", "round_trip.js", wire, os.environ["MMSP_LIVE_URL"] + path))

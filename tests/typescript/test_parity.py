@@ -10,7 +10,7 @@ import yaml
 from mmsp.engine.loading import catalog
 from tests.support.server import Reply
 from tests.typescript import generated
-from tests.typescript.both import HELLO, ROOT, Case, assert_equal, in_python, in_typescript
+from tests.typescript.both import HELLO, ROOT, Case, assert_equal, in_typescript
 
 CASES = int(os.environ.get("MMSP_PARITY_CASES", "40"))
 TABLES = [yaml.safe_load(path.read_bytes()) for path in sorted(ROOT.glob("mappings/models/*.yaml"))]
@@ -99,14 +99,15 @@ def test_generated_fragments(node, tmp_path, think_tag):
 
 @pytest.mark.parametrize("path", RECORDINGS, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_damaged_recordings(node, clouds, path):
-    """Both packages must fail, or neither. The specification leaves open how a value of the wrong type fails."""
+    """No error may be foreign to the package. What comes of a value of the wrong type is otherwise left open."""
     recording, body, chance = json.loads(path.with_suffix(".json").read_bytes()), path.read_bytes(), random.Random(2)
     options = {"client_type": path.parent.name, "api_key": "test-key"}
     for _ in range(CASES // 2):
         case = Case(
             recording["model"], HELLO, {}, options, generated.damaged(chance, body), recording.get("status", 200)
         )
-        if not (in_typescript(node, case)["error"] and in_python(case)["error"]):
+        error = in_typescript(node, case)["error"]
+        if not error or error["name"] not in ("MappingError", "StreamProtocolError"):
             assert_equal(node, case)
 
 

@@ -59,18 +59,17 @@ export class Failures {
 
   /** The error for a response whose status is not a success. */
   refusal(status: number, headers: ResponseHeaders, said: string): UpstreamError {
-    if (status < 400) {
-      const where = headers.location?.replace(/\?.*/s, "") ?? "another address";
-      return new UpstreamError(this.client, status, "HTTPError", `a redirect to ${where}, which is never followed`);
-    }
     const body = tryJson(said.replace(/^\ufeff/, "")) ?? null;
     const found = this.fields.object({ body, headers });
     const error = isMap(found) ? found : null;
     const roots = { body, headers, error };
-    const message = this.text("message", roots) ?? said.slice(0, 2000).replace(/\s+/g, " ").trim();
+    const isRedirect = status < 400;
+    const message = isRedirect
+      ? `a redirect to ${headers.location?.replace(/\?.*/s, "")}, which is never followed`
+      : (this.text("message", roots) ?? said.replace(/\s+/g, " ").trim().slice(0, 2000));
     const [type, code] = [this.text("type", roots), this.text("code", roots)];
     const evidence = { status, error, headers, text: joined(type, code, message) };
-    const kind = this.kindOf(evidence);
+    const kind = isRedirect ? undefined : this.kindOf(evidence);
     const failure = new KINDS[kind ?? "retryable"](
       this.client,
       status,
