@@ -19,14 +19,16 @@ models:
   - {ids: [voxtral], inputs: [text, audio]}
   - {ids: [mistral-large, codestral, mistral-code], context: 131072, inputs: [text]}
   - {ids: [devstral, codestral-mamba], context: 262144}
-  - {ids: [ministral, mistral-large-3, mistral-large-2512], inputs: [text, image]}
+  - {ids: [ministral], inputs: [text, image], roles_alternate: true}
+  - {ids: [mistral-large-3, mistral-large-2512], roles_alternate: null}
   - ids: [pixtral, mistral-small-3.1, mistral-small-3.2, mistral-small-2503, mistral-small-2506, mistral-medium-3.1,
       mistral-medium-2505, mistral-medium-2508]
     context: 131072
 
   # These can think.
   - {ids: [magistral], thinking: switch, levels: [none, high]}
-  - {ids: [mistral-small-4, mistral-small-2603, mistral-small-latest, mistral-medium, mistral-vibe-cli], context: 262144}
+  - {ids: [mistral-small-4], context: 262144, roles_alternate: true}  # the name of the open weights
+  - {ids: [mistral-small-2603, mistral-small-latest, mistral-medium, mistral-vibe-cli], roles_alternate: null}
   - {ids: [mistral-code-agent], inputs: [text]}
   - ids: [mistral-large-4, mistral-large-4.0, mistral-large-latest]
     context: 1048576
