@@ -40,7 +40,8 @@ class Line:
             self.left_out += self.answer.call.outgoing.changes()
         if self.left_out:
             fields["left_out"] = [*dict.fromkeys(self.left_out)][:_MOST_LEFT_OUT]
-        log.log(level, "%s", json.dumps(fields))  # in ASCII, so that a client's text cannot drive a terminal
+        text = json.dumps(fields)  # in ASCII, so that a client's text cannot drive a terminal
+        log.handle(log.makeRecord(log.name, level, __file__, 0, text, (), None))  # `log.log` would walk the stack
 
 
 def _of_call(call: Call) -> dict[str, Any]:

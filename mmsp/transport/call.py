@@ -44,8 +44,9 @@ class Call:
 
     @property
     def is_read(self) -> bool:
-        """Whether all of the answer has arrived, so that no `read` will wait."""
-        return self._decoder.body_is_over and self._bodies_sent == len(self.outgoing.bodies)
+        """Whether all of the answer has arrived, so that only its ending is left to read."""
+        decoder = self._decoder
+        return (decoder.ended or decoder.body_is_over) and self._bodies_sent == len(self.outgoing.bodies)
 
     async def read(self, driver: Driver, whole: bool) -> list[UniEvent]:
         """The next events; the last list holds the stop event alone. With `whole`, that is the only list."""

@@ -179,7 +179,7 @@ class Decoder:
         if self._frames <= _FIRST_EVENTS:
             self.first_events.append(scope)
         name: Text | None = None
-        chosen: Sequence[Rule] = rules.in_order
+        chosen: Sequence[Rule]
         word: str | None = None
         taken: RuleResults = ()
         try:
@@ -189,6 +189,8 @@ class Decoder:
                 if type(word := rules.dispatch(scope)) is not str:
                     word = as_text(word)
                 chosen = rules.named.get(word, ())
+            else:
+                chosen = rules.in_order(scope)
             for name, rule in chosen:
                 if (result := rule(scope)) is None:
                     continue

@@ -1,8 +1,10 @@
 """A mapping's `stream` section, compiled."""
 
+from functools import lru_cache
 from typing import Any
 
-from mmsp.engine.language.builders import Template
+from mmsp.engine.language.builders import Scope, Template
+from mmsp.engine.language.gates import Gated, gated
 from mmsp.engine.language.source import Text, mark_of
 from mmsp.engine.language.templates import Compiler, Definitions
 from mmsp.engine.response.fragment import Fragment
@@ -36,21 +38,37 @@ class Rules:
         """The fidelity names that some rule gives, each with its first place."""
 
         compiler = Compiler(definitions, {"event": None, "frame": None})
-        self.roots: list[tuple[str, Template]] = []
+        computed: dict[str, Gated] = {}
         for name, node in (section.get("with") or {}).items():
-            self.roots.append((str(name), compiler.template(node)))
+            computed[str(name)] = gated(compiler, node)
             compiler = compiler.with_roots(**{name: None})
+        self.roots = [(name, each.template) for name, each in computed.items()]
         self.dispatch = compiler.template(section["dispatch"]) if section.get("dispatch") else None
         self.key = compiler.template(section["key"]) if section.get("key") else None
         self.error = compiler.template(section.get("error"))
 
         compiler = Compiler(definitions, compiler.roots, check_result=self._check_fragment)
-        self.named = {str(name): ((name, compiler.template(node)),) for name, node in section["rules"].items()}
-        self.in_order: list[Rule] = [self.named[name][0] for name, node in section["rules"].items() if node]
+        self._gated = {name: gated(compiler, node, computed) for name, node in section["rules"].items()}
+        self.named = {str(name): ((name, each.template),) for name, each in self._gated.items()}
+        self._in_order: list[Rule] = [self.named[name][0] for name, node in section["rules"].items() if node]
+        gates = [each.root for each in self._gated.values()]
+        self._root = max(compiler.roots, key=gates.count)
+        self._fields = frozenset().union(*(each.fields for each in self._gated.values() if each.root == self._root))
+        self._opened_by = lru_cache(maxsize=64)(self._not_shut)
 
         counters, compiler = section.get("usage") or {}, Compiler(definitions, {"usage": None})
         self.counters = {name: compiler.template(counters.get(name)) for name in UsageMetadata.__annotations__}
         self.finish = {str(word): str(reason) for word, reason in (section.get("finish") or {}).items() if reason}
+
+    def in_order(self, scope: Scope) -> list[Rule]:
+        """The rules to run on an event, on a wire with no `dispatch`."""
+        # Fast path: most rules are about a field that most events lack.
+        if self._fields and type(value := scope[self._root]) is dict:
+            return self._opened_by(self._fields.intersection(value))
+        return self._in_order
+
+    def _not_shut(self, present: frozenset[str]) -> list[Rule]:
+        return [rule for rule in self._in_order if not self._gated[rule[0]].is_shut(self._root, present)]
 
     def _check_fragment(self, fragment: dict[str, Any]) -> None:
         for key, value in fragment.items():

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from mmsp.engine.language.builders import Scope, Template
 from mmsp.engine.language.functions import UnreadableError
+from mmsp.engine.language.gates import Gated, gated
 from mmsp.engine.language.source import mark_of, plain
 from mmsp.engine.language.templates import Definitions
 from mmsp.engine.request.encoder import CONFIG_SHAPE
@@ -46,11 +47,12 @@ class Importer:
         self.ignored, self.snake_case = set(plain(section.get("ignore", []))), bool(section.get("snake_case"))
         compiler = ImportCompiler(definitions, {})
         self.entry = compiler.with_roots(entry=None, previous=None, message=None).template(section.get("entry"))
-        self.config: dict[str, Template] = {}
+        self.config: dict[str, Gated] = {}
         for key, node in (section.get("config") or {}).items():
             if key not in CONFIG_SHAPE:
                 raise mark_of(key).error(f"`{key}` is not a config key{suggestion(key, CONFIG_SHAPE)}")
-            self.config[str(key)] = compiler.with_roots(body=None).template(node)
+            with Ledger():
+                self.config[str(key)] = gated(compiler.with_roots(body=None), node)
 
     def read(self, request: Any) -> Imported:
         """`request` is a body, or its bare list of entries."""
@@ -102,9 +104,11 @@ class _Reading:
         )
 
     def _read_config(self, body: Any) -> None:
-        for key, template in self._importer.config.items():
+        for key, reader in self._importer.config.items():
+            if not self._importer.snake_case and reader.is_shut("body", body):  # Fast path: most settings are absent.
+                continue
             with Ledger() as ledger:
-                tagged = _evaluate(template, {"body": body})
+                tagged = _evaluate(reader.template, {"body": body})
             if tagged is None or (value := untagged(tagged)) == "":
                 continue
             if tagged is not _FAILED and passes({key: value}, UniConfig):

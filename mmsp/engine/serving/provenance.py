@@ -6,6 +6,7 @@ Objects are still dicts, lists are lists and null is None, so paths, projections
 import re
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from mmsp.engine.language.expressions import truthy
@@ -71,9 +72,14 @@ class BodyObject(Object):
     def get(self, key: str, default: Any = None) -> Any:
         """The member under this key or, if the wire allows that, under its snake_case form."""
         if self._snake_case and isinstance(key, str) and key not in self:
-            key = re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), key)
+            key = _snake_case(key)
         _ledger.get().read.add((*self.place, key))
         return super().get(key, default)
+
+
+@lru_cache(maxsize=256)
+def _snake_case(key: str) -> str:
+    return re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), key)
 
 
 def tag(value: Any, place: Path, snake_case: bool) -> Any:
