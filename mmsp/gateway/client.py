@@ -1,8 +1,8 @@
 """The client's end of one request, over ASGI: its body, the response, and the moment when it leaves."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from time import monotonic
 from typing import Any
 
@@ -30,7 +30,9 @@ class Client:
         self.keep_alive: Callable[[], bytes] | None = None
         """Set for a stream. It gives the bytes that break a silence."""
         self.media_type = JSON
-        self._sending = asyncio.Lock()
+        self._is_writing = False
+        self._breaking: asyncio.Task[None] | None = None  # a keep-alive on its way
+        self._timer: asyncio.TimerHandle
         self._quiet_since = monotonic()
 
     async def read_json(self) -> dict[str, Any]:
@@ -51,29 +53,51 @@ class Client:
                 return value
         raise RequestError("invalid_request", "the body must be a JSON object")
 
-    async def watch(self, abort: Callable[[str], None]) -> None:
-        """Run beside the answer, until cancelled: break each silence, and call `abort` when the client leaves."""
+    @contextmanager
+    def watched(self, abort: Callable[[str], None]) -> Iterator[None]:
+        """While the block runs, break each silence, and call `abort` when the client leaves."""
         self._quiet_since = monotonic()
-        while True:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(self._quiet_since + KEEP_ALIVE_SECONDS - monotonic()):
-                    if (await self._receive())["type"] == "http.disconnect":
-                        return abort(_LEFT)
-            if monotonic() - self._quiet_since >= KEEP_ALIVE_SECONDS:
-                self._quiet_since = monotonic()
-                if self.keep_alive and not self._sending.locked():
-                    with suppress(AbortedError):  # the next message says so too
-                        await self.write(self.keep_alive())
+        self._timer = asyncio.get_running_loop().call_later(KEEP_ALIVE_SECONDS, self._check_silence)
+        watching = asyncio.create_task(self._until_left(abort))
+        try:
+            yield
+        finally:
+            self._timer.cancel()
+            watching.cancel()
+            if self._breaking:
+                self._breaking.cancel()
+                self._breaking = None
+
+    async def _until_left(self, abort: Callable[[str], None]) -> None:
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
+        abort(_LEFT)
+
+    def _check_silence(self) -> None:
+        if (left := self._quiet_since + KEEP_ALIVE_SECONDS - monotonic()) <= 0:
+            left = KEEP_ALIVE_SECONDS
+            self._breaking = self._breaking or asyncio.create_task(self._break_silence())
+        self._timer = asyncio.get_running_loop().call_later(left, self._check_silence)
+
+    async def _break_silence(self) -> None:
+        if self.keep_alive and not self._is_writing:
+            with suppress(AbortedError):  # `_until_left` learns of it too
+                await self._write(self.keep_alive(), more=True)
+        self._breaking = None
 
     async def write(self, data: bytes, is_last: bool = False) -> None:
         """Send more of a successful response. This waits while the client is behind, which holds the provider back."""
-        async with self._sending:
-            if self.status is None:
-                await self._begin(200, {"cache-control": "no-cache", "x-accel-buffering": "no"})
-            if is_last:
-                self.keep_alive = None
-            await self._message({"type": "http.response.body", "body": data, "more_body": not is_last})
-            self._quiet_since = monotonic()
+        self._is_writing = True
+        if self._breaking:
+            await self._breaking
+        await self._write(data, more=not is_last)
+        self._is_writing = is_last  # nothing may follow the last
+
+    async def _write(self, data: bytes, more: bool) -> None:
+        if self.status is None:
+            await self._begin(200, {"cache-control": "no-cache", "x-accel-buffering": "no"})
+        await self._message({"type": "http.response.body", "body": data, "more_body": more})
+        self._quiet_since = monotonic()
 
     async def respond(self, status: int, body: bytes, headers: dict[str, Any] | None = None) -> None:
         """Send a whole JSON response."""

@@ -79,7 +79,8 @@ class Exchange:
         self._check_method("GET" if action == "listing" else "POST")
         if action == "listing":
             names = await asyncio.to_thread(lambda: models.names)
-            return await client.respond(200, jsontext.dumps(served.listing({"models": names})))
+            await client.respond(200, jsontext.dumps(served.listing({"models": names})))
+            return
 
         body = await client.read_json()
         name = self._scope["path_params"].get("model", body.get("model"))
@@ -91,13 +92,9 @@ class Exchange:
         question = read_question(self._route.plan, body)
         self._line.left_out = question.left_out
 
-        watching = asyncio.create_task(client.watch(self._driver.abort))
-        try:
+        with client.watched(self._driver.abort):
             question = question._replace(messages=await with_images_fetched(question.messages, self._driver))
             await (self._count(model, question) if action == "counting" else self._answer(model, question, writer))
-        finally:
-            client.keep_alive = None
-            watching.cancel()
 
     def _check_method(self, method: str) -> None:
         if "upgrade" in self._client.headers and self._scope["method"] != method:  # some clients try a WebSocket first

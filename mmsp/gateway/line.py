@@ -3,6 +3,7 @@
 import json
 import logging
 import traceback
+from datetime import UTC, datetime
 from time import monotonic
 from typing import Any
 
@@ -34,7 +35,8 @@ class Line:
         level = logging.ERROR if "crash" in self.fields else logging.INFO
         if not log.isEnabledFor(level):
             return
-        fields = self.fields | {"status": status, "seconds": round(monotonic() - self._began, 3)}
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        fields = {"time": now} | self.fields | {"status": status, "seconds": round(monotonic() - self._began, 3)}
         if self.answer:
             fields |= _of_call(self.answer.call)
             self.left_out += self.answer.call.outgoing.changes()

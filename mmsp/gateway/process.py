@@ -1,5 +1,6 @@
 """Run the gateway on uvicorn, in one process or several."""
 
+import logging
 import os
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,7 @@ _IDLE_SECONDS = 75  # longer than a load balancer keeps a connection, so that no
 _LOGGING: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"line": {"format": "%(asctime)s %(message)s", "datefmt": "%Y-%m-%dT%H:%M:%S%z"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
     "loggers": {name: {"handlers": ["stderr"], "level": "INFO", "propagate": False} for name in ("mmsp", "uvicorn")},
 }
 
@@ -31,6 +31,7 @@ def run(file: str | None, host: str | None, port: int | None, workers: int) -> N
     if not config.get("api_keys") and not is_loopback(host):
         reason = f"anyone who can reach {host} could spend your keys, so give `api_keys` in a config file"
         raise ConfigError(reason, file or "--host")
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False  # no line shows them
     app = create_app(file)  # with workers too, so that a mistake is reported once and plainly
     os.environ[_CONFIG_VARIABLE] = str(Path(file).expanduser().absolute()) if file else ""
     uvicorn.run(

@@ -3,7 +3,7 @@
 import asyncio
 import socket
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import suppress
 from time import monotonic
 from typing import Any
@@ -37,21 +37,27 @@ class FastTransport(httpx.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         """Send a request, and return once the headers have come."""
         body, seconds = request.content, request.extensions["timeout"]
-        async with asyncio.timeout(None) as writing:
-            response = await self._session.request(
-                request.method,
-                URL(str(request.url), encoded=True),
-                headers=request.headers.multi_items(),
-                data=body if len(body) <= _PIECE_BYTES else _in_pieces(body, writing, seconds["write"]),
-                allow_redirects=False,
-                timeout=aiohttp.ClientTimeout(connect=seconds["connect"], sock_read=seconds["read"]),
-                ssl=self._verify,
-                proxy=self._proxy,
-            )
+        if len(body) <= _PIECE_BYTES:
+            response = await self._send(request, body, seconds)
+        else:
+            async with asyncio.timeout(None) as writing:
+                response = await self._send(request, _in_pieces(body, writing, seconds["write"]), seconds)
         if sum(len(name) + len(value) for name, value in response.raw_headers) > _HEAD_BYTES:
             response.close()
             raise httpx.RemoteProtocolError("the headers are too long")
         return httpx.Response(response.status, headers=response.raw_headers, stream=_Body(response, seconds["read"]))
+
+    def _send(self, request: httpx.Request, data: Any, seconds: dict[str, Any]) -> Awaitable[aiohttp.ClientResponse]:
+        return self._session.request(
+            request.method,
+            URL(str(request.url), encoded=True),
+            headers=request.headers.multi_items(),
+            data=data,
+            allow_redirects=False,
+            timeout=aiohttp.ClientTimeout(connect=seconds["connect"], sock_read=seconds["read"]),
+            ssl=self._verify,
+            proxy=self._proxy,
+        )
 
     async def aclose(self) -> None:
         """Close every connection."""

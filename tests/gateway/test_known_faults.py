@@ -116,9 +116,13 @@ BREAKS = {
 def test_4_a_failed_or_cut_stream_never_ends_as_a_success(gateway, provider, wire, how):
     provider.play([sse(chat_chunk(content="The first half")), *BREAKS[how]])
     gateway.serve(row(CHAT, provider, "m"))
-    with pytest.raises(mmsp.ProviderStreamError):
+    with pytest.raises(mmsp.MMSPError) as raised:
         mmsp.stream("m", "Hi", **gateway.options(wire)).collect()
     streamed = gateway.post(wire)
+    if how == "bad arguments" and streamed.status_code == 502:  # it all came at once, so nothing had been passed on
+        assert "The first half" not in streamed.text
+        return
+    assert how == "bad arguments" or isinstance(raised.value, mmsp.ProviderStreamError)
     endings = [
         word for word in ENDINGS if word in streamed.text and (word != "content_block_stop" or how != "bad arguments")
     ]
