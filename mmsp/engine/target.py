@@ -14,6 +14,8 @@ from mmsp.engine.response.decoder import Decoder
 from mmsp.errors import ApiKeyRequiredError, RoutingError, UnsupportedParameterError, preview
 from mmsp.protocol.values import plain
 
+_URL = re.compile(r"https?://[^/@\s?#]+([/?][!-\"$-~]*)?", re.IGNORECASE)
+
 
 @dataclass(frozen=True, repr=False)  # no repr: it holds a key
 class Target:
@@ -111,7 +113,7 @@ class Target:
             raise self.refusal(reason) from None
         except UnsetVariableError as unset:
             raise self.refusal(_missing_variables(self.plan.endpoint, self.trusted, unset.names)) from None
-        if url and not re.match(r"https?://[^/@\s?#]+([/?][!-\"$-~]*)?\Z", url, re.IGNORECASE):
+        if url and not _URL.fullmatch(url):
             advice = "must start with http:// or https://, and have no space, `#` or password (use default_headers)"
             raise self.refusal(f"the base URL {advice}")
         return url, headers

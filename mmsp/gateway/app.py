@@ -36,12 +36,18 @@ def create_app(config: ConfigSource = None) -> ASGIApp:
         by_path[route.path].append(route)
     if settings.get("otel"):
         instrument()
-    served = [  # They are tried in order, so the busiest come first. A model's name may hold a slash.
-        routing.Route(path.replace("{model}", "{model:path}"), _Endpoint(routes, guard, models))
-        for path, routes in sorted(by_path.items(), key=lambda each: ("{" in each[0], each[1][0].action != "answer"))
-    ]
-    # A bare router: each exchange reports its own errors, so an app's middleware would only slow every event.
-    return routing.Router([*served, routing.Route("/health", _health)], redirect_slashes=False, default=_not_found)
+    endpoints = {path: _Endpoint(routes, guard, models) for path, routes in by_path.items()}
+    # A model's name may hold a slash. There is no middleware, since each exchange reports its own errors.
+    served = [routing.Route(path.replace("{model}", "{model:path}"), each) for path, each in endpoints.items()]
+    router = routing.Router([*served, routing.Route("/health", _health)], redirect_slashes=False, default=_not_found)
+    fixed: dict[str, ASGIApp] = {path: each for path, each in endpoints.items() if "{" not in path}
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        # Fast path: the router tries each of its paths in turn.
+        path = scope["path"].removeprefix(scope.get("root_path", "")) if scope["type"] == "http" else ""
+        await fixed.get(path, router)(scope, receive, send)
+
+    return app
 
 
 class _Endpoint:

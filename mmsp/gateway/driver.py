@@ -1,8 +1,13 @@
 """How the gateway reaches providers."""
 
+from functools import lru_cache
+
 import httpx
 
 from mmsp.transport.drivers import AsyncDriver, HttpClient, LostError
+from mmsp.transport.pool import Route
+
+_route_to = lru_cache(maxsize=256)(Route.to)  # a server's environment does not change, so it is read once for a host
 
 
 class GatewayDriver(AsyncDriver):
@@ -19,3 +24,6 @@ class GatewayDriver(AsyncDriver):
             if lost.timed_out:
                 raise
         return await super().open(request, client)
+
+    def _route_of(self, request: httpx.Request) -> Route:
+        return _route_to(request.url.scheme, request.url.netloc, request.headers["host"])

@@ -83,7 +83,7 @@ class Exchange:
             return
 
         body = await client.read_json()
-        name = self._scope["path_params"].get("model", body.get("model"))
+        name = self._scope["path_params"]["model"] if "{model}" in self._route.path else body.get("model")
         model = models.find(name)
         self._line.fields["model"] = name
         body = (served.counted({"body": body}) if action == "counting" else None) or body

@@ -58,4 +58,4 @@ def _is_remote(host: str) -> bool | None:
 
 
 def _digest(key: str) -> bytes:
-    return hashlib.sha256(key.strip().encode(errors="replace")).digest()
+    return hashlib.blake2s(key.strip().encode(errors="replace")).digest()

@@ -3,8 +3,7 @@
 import json
 import logging
 import traceback
-from datetime import UTC, datetime
-from time import monotonic
+from time import gmtime, monotonic, strftime
 from typing import Any
 
 from mmsp.calling.answer import Answer
@@ -35,7 +34,7 @@ class Line:
         level = logging.ERROR if "crash" in self.fields else logging.INFO
         if not log.isEnabledFor(level):
             return
-        now = datetime.now(UTC).isoformat(timespec="seconds")
+        now = strftime("%Y-%m-%dT%H:%M:%SZ", gmtime())
         fields = {"time": now} | self.fields | {"status": status, "seconds": round(monotonic() - self._began, 3)}
         if self.answer:
             fields |= _of_call(self.answer.call)

@@ -23,7 +23,7 @@ async def relay(answer: Answer, driver: Driver, writer: Writer, client: Client) 
         message, finish, usage = error.partial, error.finish_reason, error.usage_metadata  # no error on other wires
     if message and not writer.streams:
         writer.add([message])
-    counts = dict.fromkeys(USAGE) | (usage or {}) | {"cache_write_tokens": answer.call.details()["cache_write_tokens"]}
+    counts = dict.fromkeys(USAGE) | (usage or {}) | {"cache_write_tokens": answer.call.cache_write_tokens()}
     writer.stop(finish or "unknown", counts)
     if writer.streams:
         await client.write(writer.taken(), is_last=True)

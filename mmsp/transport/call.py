@@ -117,6 +117,10 @@ class Call:
         """What the mapping's `response` section reads: `id`, `model` and `cache_write_tokens`. Nothing is hidden."""
         return self.connection.target.plan.details.read(self._decoder.first_events, self._decoder.reported_usage)
 
+    def cache_write_tokens(self) -> int | None:
+        """As in `details`."""
+        return self.connection.target.plan.details.cache_writes(self._decoder.reported_usage)
+
     def url(self) -> str:
         """The address of `request`, without its query."""
         return (str(self._sent.request.url) if self._sent.request else self.request().url).partition("?")[0]

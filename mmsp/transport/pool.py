@@ -38,9 +38,13 @@ class Route(NamedTuple):
     @classmethod
     def of(cls, request: httpx.Request) -> "Route":
         """The route of a request, with the proxy and the certificates that the environment gives it."""
-        url, host = request.url, request.headers["host"]
+        return cls.to(request.url.scheme, request.url.netloc, request.headers["host"])
+
+    @classmethod
+    def to(cls, scheme: str, address: bytes, host: str) -> "Route":
+        """The same, from the parts of a request."""
         certificates = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
-        return cls(url.scheme, url.netloc, host, proxy_for(url.scheme, host), certificates)
+        return cls(scheme, address, host, proxy_for(scheme, host), certificates)
 
     def options(self) -> dict[str, Any]:
         """The arguments for a transport that serves this route."""

@@ -288,7 +288,7 @@ class Decoder:
 
     def _finish_reason(self) -> FinishReason | None:
         reported = self.reported_finish
-        return cast(FinishReason | None, reported and self._rules.finish.get(reported, "unknown"))
+        return cast("FinishReason | None", reported and self._rules.finish.get(reported, "unknown"))
 
     def _raise_if_error(self, text: bytes) -> None:
         try:

@@ -17,9 +17,15 @@ class Details:
 
     def read(self, first_events: list[Scope], usage: dict[str, Any]) -> dict[str, Any]:
         """`id`, `model` and `cache_write_tokens`, each None if the provider did not give it."""
-        names = {
-            key: next((value for scope in first_events if (value := template(scope)) and type(value) is str), None)
-            for key, template in self._names.items()
-        }
+        found: dict[str, Any] = dict.fromkeys(self._names)
+        for key, template in self._names.items():
+            for scope in first_events:
+                if (value := template(scope)) and type(value) is str:
+                    found[key] = value
+                    break
+        return found | {"cache_write_tokens": self.cache_writes(usage)}
+
+    def cache_writes(self, usage: dict[str, Any]) -> int | None:
+        """`cache_write_tokens` alone."""
         written = self._cache_writes({"usage": usage})
-        return names | {"cache_write_tokens": max(0, written) if type(written) is int else None}
+        return max(0, written) if type(written) is int else None

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from mmsp.engine.language.functions import as_text
 from mmsp.engine.serving.served import Served
@@ -14,10 +14,8 @@ PIECE = secrets.token_hex(16)
 _PLACE = jsontext.dumps(PIECE)
 
 
-class _Frame(NamedTuple):
-    head: bytes
-    data: bytes
-    is_numbered: bool
+_Frame = tuple[bytes, bytes, bool]
+"""What stands before the data, the data, and whether it takes a number."""
 
 
 class Frames:
@@ -49,10 +47,11 @@ class Frames:
             name = served.event_name({"event": event})
             head = b"event: %s\ndata: " % as_text(name).encode() if name else b"data: "
         data = event.encode() if isinstance(event, str) else jsontext.dumps(event)
-        return _Frame(head, data, bool(served.numbered and event) and isinstance(event, dict))
+        return head, data, bool(served.numbered and event) and isinstance(event, dict)
 
     def _numbered(self, frame: _Frame) -> bytes:
-        if not frame.is_numbered:
-            return frame.head + frame.data + self._tail
+        head, data, is_numbered = frame
+        if not is_numbered:
+            return head + data + self._tail
         self._count += 1
-        return b"%s%s,%s:%d}%s" % (frame.head, frame.data[:-1], self._number_key, self._count - 1, self._tail)
+        return b"%s%s,%s:%d}%s" % (head, data[:-1], self._number_key, self._count - 1, self._tail)

@@ -47,11 +47,14 @@ class AsyncDriver(Driver):
     async def _send(self, request: httpx.Request, client: httpx.AsyncClient | None, fast: bool) -> httpx.Response:
         if client:
             return await _send_traced(partial(client.send, stream=True, follow_redirects=False), request)
-        pool, route = await LoopPool.current(), Route.of(request)
+        pool, route = await LoopPool.current(), self._route_of(request)
         if fast and (route.proxy or "http").startswith("http"):  # aiohttp has no SOCKS
             return await pool.fast_transport(route).handle_async_request(request)
         self._lease = pool, pool.borrow(route)
         return await _send_traced(self._lease[1].transport.handle_async_request, request)
+
+    def _route_of(self, request: httpx.Request) -> Route:
+        return Route.of(request)
 
     def read(self) -> Awaitable[bytes | None]:
         """Wait until the next piece has come."""
