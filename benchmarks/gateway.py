@@ -41,7 +41,7 @@ def compare(ours: list[str], rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5, help="turns for each side (default: 5)")
+    parser.add_argument("--rounds", type=int, default=9, help="turns for each side (default: 9)")
     parser.add_argument("--crowds", type=int, default=8, help="crowds of 1,000 streams (default: 8)")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -17,6 +17,7 @@ KEEP_ALIVE_SECONDS = 15.0  # some clients report a stall after 20
 
 JSON = "application/json"
 _LEFT = "the client left"
+_STREAM_HEADERS = {"cache-control": "no-cache", "x-accel-buffering": "no"}
 
 
 class Client:
@@ -82,7 +83,10 @@ class Client:
     async def _break_silence(self) -> None:
         if self.keep_alive and not self._is_writing:
             with suppress(AbortedError):  # `_until_left` learns of it too
-                await self._write(self.keep_alive(), more=True)
+                if self.status is None:
+                    await self._begin(200, _STREAM_HEADERS)
+                await self._message({"type": "http.response.body", "body": self.keep_alive(), "more_body": True})
+                self._quiet_since = monotonic()
         self._breaking = None
 
     async def write(self, data: bytes, is_last: bool = False) -> None:
@@ -90,14 +94,13 @@ class Client:
         self._is_writing = True
         if self._breaking:
             await self._breaking
-        await self._write(data, more=not is_last)
-        self._is_writing = is_last  # nothing may follow the last
-
-    async def _write(self, data: bytes, more: bool) -> None:
         if self.status is None:
-            await self._begin(200, {"cache-control": "no-cache", "x-accel-buffering": "no"})
-        await self._message({"type": "http.response.body", "body": data, "more_body": more})
-        self._quiet_since = monotonic()
+            await self._begin(200, _STREAM_HEADERS)
+        try:  # Fast path: `_message`, written out.
+            await self._send({"type": "http.response.body", "body": data, "more_body": not is_last})
+        except OSError:
+            raise AbortedError(_LEFT) from None
+        self._is_writing, self._quiet_since = is_last, monotonic()  # nothing may follow the last
 
     async def respond(self, status: int, body: bytes, headers: dict[str, Any] | None = None) -> None:
         """Send a whole JSON response."""

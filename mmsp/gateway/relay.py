@@ -12,6 +12,9 @@ async def relay(answer: Answer, driver: Driver, writer: Writer, client: Client) 
     """Nothing is sent before the provider's first event, or a keep-alive, so that a refusal can keep its status."""
     try:
         while (events := await answer.read(driver, not writer.streams))[0]["event_type"] != "stop":
+            if output := writer.continued(events):
+                await client.write(output)
+                continue
             writer.add(events)
             if not answer.call.is_read and (output := writer.taken()):  # or else it goes out with the ending
                 await client.write(output)

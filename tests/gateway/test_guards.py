@@ -9,6 +9,7 @@ import httpx
 import pytest
 
 from mmsp.gateway import create_app, images
+from mmsp.gateway.app import _routes
 from mmsp.protocol import limits
 from tests.faults.provider import head, refusal
 from tests.gateway.providers import row
@@ -57,7 +58,7 @@ def test_a_key_in_the_query_and_a_second_candidate_are_taken(keyed):
 
 
 def test_every_route_but_health_needs_the_key(keyed):
-    paths = [route.path.replace("{model:path}", "m") for route in keyed.app.routes]
+    paths = ["/health", *(route.path.replace("{model}", "m") for route in _routes({}))]
     statuses = {path: {keyed.http.request(method, path).status_code for method in ("GET", "POST")} for path in paths}
     assert statuses == {path: {401} for path in paths} | {"/health": {200, 405}} and len(paths) > 12
 

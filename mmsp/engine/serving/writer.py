@@ -46,6 +46,14 @@ class Writer:
         output, self._output = self._output, []
         return b"".join(output)
 
+    def continued(self, events: list[Any]) -> bytes | None:
+        """Fast path: the bytes for one more piece of the open item. None if the events need `add` and `taken`."""
+        if len(events) == 1 and self._has_pieces and self._open and self._stencil and not self._output:
+            (item,) = events[0]["content_items"]
+            if (field := _PIECE.get(item["type"])) and item[field]:
+                return self._stencil(item[field])
+        return None
+
     def add(self, events: Iterable[Any]) -> None:
         """Write a stream's events. Pieces that arrived together leave as one."""
         if self.relays:
