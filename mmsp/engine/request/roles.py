@@ -46,15 +46,18 @@ def with_images_beside_results(messages: Numbered, changes: list[Problem]) -> Nu
 
 def merged(messages: Numbered, only_after: Container[int] | None) -> Numbered:
     """Join neighbours of one role. `only_after` may list the only indexes of messages that the next may join."""
-    groups: list[Numbered] = []
-    role = None
-    for index, message in messages:
-        if message["role"] == role and _joins(groups[-1][-1], message, only_after):
-            groups[-1].append((index, message))
+    kept: Numbered = []
+    groups: dict[int, Numbered] = {}  # by the place in `kept` of the first of each
+    earlier = None
+    for each in messages:
+        if earlier and each[1]["role"] == earlier[1]["role"] and _joins(earlier, each[1], only_after):
+            groups.setdefault(len(kept) - 1, [kept[-1]]).append(each)
         else:
-            groups.append([(index, message)])
-        role = message["role"]
-    return [group[0] if len(group) == 1 else _joined(group) for group in groups]
+            kept.append(each)
+        earlier = each
+    for place, group in groups.items():
+        kept[place] = _joined(group)
+    return kept
 
 
 def _joins(earlier: tuple[int, Message], message: Message, only_after: Container[int] | None) -> bool:
