@@ -14,14 +14,15 @@ Run = Callable[[Any, Emit], None]
 
 
 def floor(wire: str, url: str) -> Run:
-    """One `httpx.Client` for all threads, with no limit that would queue a stream."""
+    """A client for each stream, on one SSL context. With one client for 2,000 threads, some streams never end."""
     import httpx
 
-    client = httpx.Client(timeout=600, limits=httpx.Limits(max_connections=None, max_keepalive_connections=100))
+    context = httpx.create_ssl_context()
     text_of, end = FLOOR_TEXT[wire], b"\r\n\r\n" if wire == GOOGLE else b"\n\n"
 
     def run(body: Json, emit: Emit) -> None:
-        with client.stream("POST", url + FLOOR_PATH[wire], json=body) as response:
+        client = httpx.Client(timeout=600, verify=context, trust_env=False)
+        with client, client.stream("POST", url + FLOOR_PATH[wire], json=body) as response:
             response.raise_for_status()
             rest = b""
             for chunk in response.iter_bytes():

@@ -8,6 +8,7 @@ import:
   ignore: [stream, type, cache_control, is_error=false, disable_parallel_tool_use=false, strict=false, service_tier=auto]
   config:
     system_prompt:  # Claude Code's first block names its version, and in some versions changes with each request
+      $when: body.system
       $use: read_text
       content:
         $match: type(body.system)
@@ -25,7 +26,7 @@ import:
       summarized: true
       $else: true
     prompt_caching:
-      $let: {marks: "$[[body], body.system, body.tools, body.messages[].content[]][].cache_control"}
+      $let: {marks: "$[body, body.system, body.tools, body.messages[].content[]][].cache_control"}
       $when: marks
       $if: contains(marks[].ttl, '1h')
       $then: enhance

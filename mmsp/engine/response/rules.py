@@ -15,6 +15,8 @@ from mmsp.types import Fidelity, UsageMetadata
 
 Rule = tuple[Text, Template]
 
+_WORTH_SKIPPING = 4  # to choose among fewer rules costs more than to run them
+
 _MEMBERS = {
     "tool_call": ("id", "name", "arguments"),
     "inline_data": ("data", "mime_type"),
@@ -53,7 +55,8 @@ class Rules:
         self._in_order: list[Rule] = [self.named[name][0] for name, node in section["rules"].items() if node]
         gates = [each.root for each in self._gated.values()]
         self._root = max(compiler.roots, key=gates.count)
-        self._fields = frozenset().union(*(each.fields for each in self._gated.values() if each.root == self._root))
+        fields = [each.fields for each in self._gated.values() if each.root == self._root]
+        self._fields = frozenset[str]().union(*fields if len(fields) >= _WORTH_SKIPPING else ())
         self._opened_by = lru_cache(maxsize=64)(self._not_shut)
 
         counters, compiler = section.get("usage") or {}, Compiler(definitions, {"usage": None})

@@ -105,8 +105,8 @@ class _Reading:
 
     def _read_config(self, body: Any) -> None:
         for key, reader in self._importer.config.items():
-            if not self._importer.snake_case and reader.is_shut("body", body):  # Fast path: most settings are absent.
-                continue
+            if reader.root and reader.fields.isdisjoint(body) and not self._importer.snake_case:
+                continue  # Fast path: most settings are absent.
             with Ledger() as ledger:
                 tagged = _evaluate(reader.template, {"body": body})
             if tagged is None or (value := untagged(tagged)) == "":

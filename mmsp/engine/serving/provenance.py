@@ -94,7 +94,7 @@ def tag(value: Any, place: Path, snake_case: bool) -> Any:
 
 def derived(value: Any, origins: Origins) -> Any:
     """A function's result, in which each value that is not tagged yet has these origins."""
-    if value is None or not origins or isinstance(value, Scalar | Object):
+    if value is None or not origins or isinstance(value, (Scalar, Object)):
         return value
     if isinstance(value, dict):
         return Object({key: derived(member, origins) for key, member in value.items()}, origins)
@@ -103,16 +103,16 @@ def derived(value: Any, origins: Origins) -> Any:
 
 def untagged(value: Any) -> Any:
     """The value as plain JSON."""
+    if type(value) is Scalar:
+        return value.value
     if isinstance(value, dict):
         return {key: untagged(member) for key, member in value.items()}
-    if isinstance(value, list):
-        return [untagged(member) for member in value]
-    return value.value if isinstance(value, Scalar) else value
+    return [untagged(member) for member in value] if isinstance(value, list) else value
 
 
 def origins_of(value: Any) -> Origins:
     """The origins of a value and of all inside it. An object's place stands for its members' places."""
-    if isinstance(value, Scalar | Object):
+    if isinstance(value, (Scalar, Object)):
         return value.origins
     members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     return frozenset().union(*map(origins_of, members))
