@@ -8,6 +8,7 @@ from collections import Counter
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.faults.provider import Provider
 from tests.support.server import Server
 
 settings.register_profile(
@@ -74,4 +75,16 @@ def _loopback_only(connect):
 @pytest.fixture
 def server():
     with Server() as running:
+        yield running
+
+
+@pytest.fixture
+def provider():
+    with Provider() as running:
+        yield running
+
+
+@pytest.fixture
+def other():
+    with Provider() as running:
         yield running

@@ -12,7 +12,7 @@ from tests.faults.provider import PATIENCE, drop, eventually, hold, refusal
 from tests.faults.ways import FIRST, HELLO, KEY, ask
 from tests.support.builders import WEATHER, assistant, chat_answer, result, text, user
 
-provider, way = faults.provider, faults.way
+way = faults.way
 
 
 @pytest.fixture

@@ -96,10 +96,7 @@ class Client:
             await self._breaking
         if self.status is None:
             await self._begin(200, _STREAM_HEADERS)
-        try:  # Fast path: `_message`, written out.
-            await self._send({"type": "http.response.body", "body": data, "more_body": not is_last})
-        except OSError:
-            raise AbortedError(_LEFT) from None
+        await self._message({"type": "http.response.body", "body": data, "more_body": not is_last})
         self._is_writing, self._quiet_since = is_last, monotonic()  # nothing may follow the last
 
     async def respond(self, status: int, body: bytes, headers: dict[str, Any] | None = None) -> None:

@@ -15,7 +15,7 @@ TWO_ANSWERS = {"openai-chat/cerebras-thinking-tool-call-thinking-text-2ecbee"}
 FINISH_AND_USAGE = rb'"finish_reason":".*"usage":'
 LOSSES = (None, "the connection was lost")
 
-provider, way = faults.provider, faults.way
+way = faults.way
 
 ONE_OF_EACH_TYPE = {each.client_type: each for each in sorted(ANSWERS, key=lambda each: -len(each.body))}
 

@@ -11,18 +11,6 @@ from tests.faults.provider import Provider
 from tests.faults.ways import Async, Blocking
 
 
-@pytest.fixture
-def provider():
-    with Provider() as running:
-        yield running
-
-
-@pytest.fixture
-def other():
-    with Provider() as running:
-        yield running
-
-
 @pytest.fixture(params=["blocking", "httpx", "fast"])
 def way(request, monkeypatch):
     yield from _way(request.param, monkeypatch)

@@ -3,25 +3,13 @@ import logging
 
 import pytest
 
-from tests.faults.provider import Provider, eventually
+from tests.faults.provider import eventually
 from tests.gateway.support import Gateway
 
 
 @pytest.fixture(scope="package")
 def gateway():
     with Gateway() as running:
-        yield running
-
-
-@pytest.fixture
-def provider():
-    with Provider() as running:
-        yield running
-
-
-@pytest.fixture
-def other():
-    with Provider() as running:
         yield running
 
 

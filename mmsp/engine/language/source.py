@@ -21,6 +21,8 @@ _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,30})")
 _FLOAT = re.compile(r"-?(([0-9]*\.[0-9]+|[0-9]+\.)([eE][-+]?[0-9]{1,2})?|[0-9]+[eE][-+]?[0-9]{1,2})")
 _QUOTE_IT = "; an expression needs quotes if it has `: `, or if it is inside {…} or […] and has a comma or a bracket"
 
+TemplateSource = Any
+"""A template as it is written, which may be any YAML value."""
 
 LANGUAGE = 2
 """The newest version of the mapping language. A file that states no version is in language 1."""

@@ -2,11 +2,11 @@
 
 from typing import Annotated, Any, Literal, TypedDict
 
+from mmsp.engine.language.source import TemplateSource
 from mmsp.engine.loading.facts import Facts, Level
 from mmsp.engine.loading.serve_format import ServeSection
 from mmsp.engine.response.fragment import Fragment
 
-TemplateSource = Any
 ConditionSource = str | bool
 Kind = Literal["text", "thinking", "tool_call", "inline_data", "inline_thinking"]
 

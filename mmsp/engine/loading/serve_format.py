@@ -1,8 +1,9 @@
 """The keys of a mapping's `serve` section."""
 
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Literal, TypedDict
 
-TemplateSource = Any
+from mmsp.engine.language.source import TemplateSource
+
 Paths = Annotated[
     list[str], "The route's paths. In a path, `{model}` stands for the model's name, which is otherwise `body.model`."
 ]

@@ -1,8 +1,8 @@
 """The keys of a fragment, which is what a mapping's rule makes of an event."""
 
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, TypedDict
 
-TemplateSource = Any
+from mmsp.engine.language.source import TemplateSource
 
 
 class Fragment(TypedDict, total=False):

@@ -105,7 +105,7 @@ class _Reading:
 
     def _read_config(self, body: Any) -> None:
         for key, reader in self._importer.config.items():
-            if reader.root and reader.fields.isdisjoint(body) and not self._importer.snake_case:
+            if reader.is_shut("body", body) and not self._importer.snake_case:
                 continue  # Fast path: most settings are absent.
             with Ledger() as ledger:
                 tagged = _evaluate(reader.template, {"body": body})

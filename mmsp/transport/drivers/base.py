@@ -37,15 +37,8 @@ def build_request(
 ) -> httpx.Request:
     """A request for `Driver.open`, with the default headers of the caller's client, or else with ours."""
     if not client:
-        # Fast path: given a `stream`, httpx takes the headers as they are, where it would copy them twice to add two.
-        address, stream = _parsed(url), httpx.ByteStream(body or b"")
-        length = {} if body is None else {"content-length": str(len(body))}
-        headers = {"host": address.netloc.decode()} | _HEADERS | headers | length
-        request = httpx.Request(
-            method, address, stream=stream, headers=headers, extensions={"timeout": timeout.as_dict()}
-        )
-        request.read()
-        return request
+        extensions = {"timeout": timeout.as_dict()}
+        return httpx.Request(method, _parsed(url), content=body, headers=_HEADERS | headers, extensions=extensions)
     request = client.build_request(method, url, content=body, headers=headers, timeout=timeout)
     if re.search("br|zstd", request.headers.get("accept-encoding", "")):  # these cannot be inflated piece by piece
         request.headers["accept-encoding"] = inflate.ACCEPTED
