@@ -9,8 +9,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from mmsp.engine.language.expressions import BUILT_IN
 from mmsp.engine.language.functions import FUNCTIONS
+from mmsp.engine.language.operations import BUILT_IN
 from mmsp.engine.language.templates import OPERATORS
 from mmsp.engine.loading.facts import ModelTable
 from mmsp.engine.loading.file_format import MappingFile

@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mmsp.calling.instrumenting import instrument
-from mmsp.engine.language.expressions import truthy
+from mmsp.engine.language.operations import truthy
 from mmsp.engine.loading import catalog
 from mmsp.engine.mapping import from_file, load_mapping
 from mmsp.engine.plan import Plan

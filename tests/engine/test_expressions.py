@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jmespath.exceptions import JMESPathError
 
-from mmsp.engine.language.expressions import compile_node
+from mmsp.engine.language.expressions import Translator
+from mmsp.engine.language.program import function_of
 
 names = st.sampled_from("abc")
 scalars = st.none() | st.booleans() | st.integers(-1, 2) | st.sampled_from([0.0, 1.5, "", "a", "b"])
@@ -37,11 +38,12 @@ def outcome(evaluate, document):
 @pytest.mark.peers
 @settings(max_examples=1500)
 @given(expressions, documents)
-def test_closures_agree_with_jmespath(expression, document):
+def test_translated_expressions_agree_with_jmespath(expression, document):
     parsed = jmespath.compile(expression)
     expected = outcome(parsed.search, document)
     # Where the library raises, we may not: text ordered against a number is null, as the specification says, and
     # `not_null` does not evaluate the arguments after its answer.
     if isinstance(expected, str) or not (expected is TypeError or "not_null" in expression):
-        found = outcome(compile_node(parsed.parsed), document)
+        translated = function_of(lambda program: Translator(program, {}).write(parsed.parsed, None))
+        found = outcome(translated, document)
         assert found == expected if isinstance(expected, str) else not isinstance(found, str)

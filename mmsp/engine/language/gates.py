@@ -1,6 +1,6 @@
 """Tell, without running a template, that it would give null. This is for sections that run many on the same value."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -22,17 +22,11 @@ class Gated(NamedTuple):
         return self.root == root and self.fields.isdisjoint(present)
 
 
-def gated(compiler: Compiler, node: Any, computed: Mapping[str, Gated] | None = None) -> Gated:
-    """Compile a template. It has a gate if it reads only named fields of one root, and gives null without them.
-
-    `computed` has the roots that are made from others. To read one whole is to read the fields of its own gate.
-    """
+def gated(compiler: Compiler, node: Any) -> Gated:
+    """Compile a template. It has a gate if it reads only named fields of one root, and gives null without them."""
     template = replace(compiler, reads=(reads := Reads())).template(node)
     paths = [path for path in reads.paths if not path or path[0] in compiler.roots]
-    for name, source in (computed or {}).items():
-        if source.root and (name,) in paths:
-            paths = [path for path in paths if path != (name,)] + [(source.root, each) for each in source.fields]
-    if len({path[:1] for path in paths}) == 1 and all(path[1:] for path in paths) and not compiler.definitions.watch:
+    if len({path[:1] for path in paths}) == 1 and all(path[1:] for path in paths):
         with suppress(Exception):  # it will fail again when it is run, and be reported then
             if template(dict.fromkeys(compiler.roots)) is None:
                 return Gated(template, paths[0][0], frozenset(path[1] for path in paths))

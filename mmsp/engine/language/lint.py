@@ -15,7 +15,7 @@ import jmespath
 from jmespath.exceptions import JMESPathError
 from jmespath.lexer import Lexer
 
-from mmsp.engine.language.expressions import BUILT_IN, Node, path_steps
+from mmsp.engine.language.operations import BUILT_IN, Node
 from mmsp.engine.language.patterns import pattern_at
 from mmsp.engine.language.retired_functions import functions_of
 from mmsp.engine.language.source import Mark
@@ -143,7 +143,7 @@ class Linter:
         shapes = [self.follow(child, None if kind == "expref" else current) for child in children]
         if kind == "or_expression" and not self._is_condition:
             is_default = children[1]["type"] == "literal" and children[1]["value"] not in ("", [], {}, None)
-            if path_steps(children[0]) and (shapes[0] == SCALAR or is_default):
+            if _is_path(children[0]) and (shapes[0] == SCALAR or is_default):
                 raise self._mark.error('`||` also discards "" and false; for a default write not_null(a, b)')
         return None
 
@@ -188,3 +188,10 @@ class Linter:
 
 def _member(shape: Shape) -> Shape:
     return shape[0] if isinstance(shape, list) else None
+
+
+def _is_path(node: Node) -> bool:
+    """Whether an expression is nothing but fields and indexes."""
+    if node["type"] in ("subexpression", "index_expression"):
+        return all(child["type"] in ("current", "identity") or _is_path(child) for child in node["children"])
+    return node["type"] in ("field", "index")

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from mmsp.engine.language.builders import Scope
-from mmsp.engine.language.expressions import Evaluate, Node
+from mmsp.engine.language.operations import Evaluate, Node
 from mmsp.engine.language.reads import FieldPath, Reads
 from mmsp.engine.language.source import Mark
 

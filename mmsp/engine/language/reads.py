@@ -1,6 +1,6 @@
 """Which parts of its scope an expression can read. This is found in the parse tree, so spelling makes no difference."""
 
-from mmsp.engine.language.expressions import Node
+from mmsp.engine.language.operations import Node
 
 FieldPath = tuple[str, ...]
 """A root and the fields below it, such as `("item", "fidelity")`. A list's members have the list's own path."""

@@ -8,8 +8,16 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from mmsp.engine.language.builders import Template
+from mmsp.engine.language.program import Code
 from mmsp.engine.language.reads import FieldPath
 from mmsp.engine.language.source import Mark
+
+
+class Runnable(NamedTuple):
+    """A template's code, and the function that runs it alone."""
+
+    code: Code
+    template: Template
 
 
 class Compiled(NamedTuple):
@@ -21,7 +29,7 @@ class Compiled(NamedTuple):
     """The compiler's settings, such as its roots."""
     used: dict[str, Any]
     """The definitions that it reached, at any depth."""
-    template: Template
+    runnable: Runnable
     paths: set[FieldPath]
     slots: dict[str, Mark]
     results: list[dict[str, Any]]

@@ -1,18 +1,21 @@
 """Compile templates: the structure is YAML, the leaves are JMESPath, and what comes out as null is left out.
 
-`docs/mapping-reference.md` specifies each operator, and `builders` has the closures that they compile to.
+`docs/mapping-reference.md` specifies each operator, and `builders` has the Python that they become.
 """
 
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, NoReturn
 
 from mmsp.engine.language import builders, reuse
-from mmsp.engine.language.builders import Scope, Template
-from mmsp.engine.language.expressions import Evaluate, Node, compile_node
+from mmsp.engine.language.builders import NOTHING, Constant, Template, calling, template_of
+from mmsp.engine.language.expressions import Translator
 from mmsp.engine.language.functions import FUNCTIONS, UnreadableError, as_text, from_json
 from mmsp.engine.language.lint import PLACEHOLDER, Linter, Shape, check_case, check_literal, parse
+from mmsp.engine.language.operations import Evaluate, Node
+from mmsp.engine.language.program import Code, Program
 from mmsp.engine.language.reads import Reads
 from mmsp.engine.language.retired_functions import functions_of
 from mmsp.engine.language.source import Mark, is_dollar, key_of, mark_of, plain
@@ -59,6 +62,7 @@ class Compiler:
     _bound: frozenset[str] = frozenset()  # the names that `$each`, `$let` and `$use` have added to the section's roots
     _hidden: frozenset[str] = frozenset()  # those of them that this definition has not declared
     _inside: tuple[str, ...] = ()
+    _translator = Translator
 
     def with_roots(self, **roots: Shape) -> "Compiler":
         """A compiler for a part of the section that has further roots."""
@@ -66,17 +70,21 @@ class Compiler:
 
     def template(self, node: Any) -> Template:
         """Compile any YAML value."""
-        return self._reusing(node, "template", lambda compiler: compiler._template(node))
+        return self._reusing(node, "template", lambda compiler: compiler._template(node)).template
 
-    def condition(self, node: Any, mark: Mark) -> Evaluate:
+    def code(self, node: Any) -> Code:
+        """As `template`, for a value that will be part of a larger function."""
+        return self._reusing(node, "template", lambda compiler: compiler._template(node)).code
+
+    def condition(self, node: Any, mark: Mark) -> Template:
         """Compile an expression of which only the truth matters."""
-        return self._reusing(node, "condition", lambda compiler: compiler._operand(node, mark, is_condition=True)[0])
+        return self._reusing(node, "condition", lambda compiler: compiler._condition(node, mark)).template
 
-    def _reusing(self, node: Any, role: str, compile_with: Callable[["Compiler"], Template]) -> Template:
+    def _reusing(self, node: Any, role: str, compile_with: Callable[["Compiler"], Code]) -> reuse.Runnable:
         """Take what an earlier compiler made of this node, if it would come out the same."""
         definitions = self.definitions
         if definitions.watch or self.wrap_result or not isinstance(node, dict | list | str):
-            return compile_with(self)
+            return reuse.Runnable(code := compile_with(self), template_of(code))
         names = (self.roots, self._bound, self._hidden, self._inside)
         context = (type(self), role, names, self.allowed, bool(self.check_result))
         if not (compiled := reuse.recall(node, context, definitions.templates)):
@@ -89,11 +97,9 @@ class Compiler:
         definitions.used.update(compiled.used)
         for slot, mark in compiled.slots.items():
             definitions.slots.setdefault(slot, mark)
-        return compiled.template
+        return compiled.runnable
 
-    def _compile_apart(
-        self, node: Any, context: object, compile_with: Callable[["Compiler"], Template]
-    ) -> reuse.Compiled:
+    def _compile_apart(self, node: Any, context: object, compile_with: Callable[["Compiler"], Code]) -> reuse.Compiled:
         """Compile with empty records, so that what they then hold was found in this node alone."""
         known, before, check = self.definitions.templates, self.definitions.nodes, self.check_result
         found, reads, results = Definitions(known, nodes=before), Reads(), []
@@ -103,9 +109,9 @@ class Compiler:
             if check:
                 check(result)
 
-        template = compile_with(replace(self, definitions=found, reads=reads, check_result=check and check_and_keep))
-        used = {name: known[name] for name in found.used}
-        return reuse.Compiled(node, context, used, template, reads.paths, found.slots, results, found.nodes - before)
+        code = compile_with(replace(self, definitions=found, reads=reads, check_result=check and check_and_keep))
+        used, runnable = {name: known[name] for name in found.used}, reuse.Runnable(code, template_of(code))
+        return reuse.Compiled(node, context, used, runnable, reads.paths, found.slots, results, found.nodes - before)
 
     def _count(self, size: int, node: Any) -> None:
         self.definitions.nodes += size
@@ -114,52 +120,55 @@ class Compiler:
                 f"past the limit of {limits.MAPPING_NODES} values, counting each `$use` as its whole definition"
             )
 
-    def _template(self, node: Any) -> Template:
+    def _template(self, node: Any) -> Code:
         self._count(1, node)
         if isinstance(node, dict) and any(map(is_dollar, node)):
             return self._operator(node)
         if isinstance(node, dict) and self.check_result:
             self.check_result(node)
         if node is None:
-            return builders.nothing
+            return NOTHING
         if _is_constant(node) and not (self.check_result and isinstance(node, list)):
-            value = self._constant(node)
-            return lambda _: value
+            return Constant(self._constant(node))
         if isinstance(node, str) and self.roots.get(name := node[1:]) == PLACEHOLDER:
-            return lambda scope: scope[name]
+            return builders.root(name)
         if isinstance(node, str):
-            evaluate, _, tree = self._expression(node)
-            return self.wrap_result(evaluate, tree) if self.wrap_result else evaluate
+            code, _, tree = self._expression(node)
+            return calling(self.wrap_result(template_of(code), tree)) if self.wrap_result else code
         return self._map(node) if isinstance(node, dict) else self._list(node)
 
     def _binding(self, names: dict[str, Shape]) -> "Compiler":
         return replace(self, roots=self.roots | names, _bound=self._bound | {*names}, _hidden=self._hidden - {*names})
 
-    def _value(self, node: Any) -> Template:
+    def _value(self, node: Any) -> Code:
         """Compile what is bound to a name, and so is not yet part of the result."""
         return replace(self, check_result=None, wrap_result=None)._template(node)
 
-    def _expression(self, text: str, is_condition: bool = False) -> tuple[Evaluate, Shape, Node]:
+    def _expression(self, text: str, is_condition: bool = False) -> tuple[Code, Shape, Node]:
         mark, source = mark_of(text), str(text).removeprefix("$")
         tree = parse(source, mark)
         shape = Linter(self.roots, mark, is_condition, self._hidden).follow(tree, self.roots)
         self.reads.add(tree)
-        evaluate = self._build_expression(tree, functions_of(mark.language))
-        if "(" in source:  # only a function can fail
-            evaluate = _located(evaluate, source, mark)
+        translator, functions = self._translator, functions_of(mark.language)
+
+        def write(program: Program) -> str:
+            return translator(program, functions).write(tree, None)
+
+        # Only a function can fail.
+        code = builders.catching(write, partial(_raise_located, source, mark)) if "(" in source else write
         watch = self.definitions.watch
-        return watch(evaluate, tree, mark) if watch else evaluate, shape, tree
+        return calling(watch(template_of(code), tree, mark)) if watch else code, shape, tree
 
-    def _build_expression(self, tree: Node, functions: dict[str, Callable[..., Any]]) -> Evaluate:
-        return compile_node(tree, functions)
+    def _condition(self, node: Any, mark: Mark) -> Code:
+        return self._operand(node, mark, is_condition=True)[0]
 
-    def _build_match(self, subject: Evaluate, cases: dict[str | None, Template], otherwise: Template) -> Template:
+    def _build_match(self, subject: Code, cases: dict[str, Code], otherwise: Code) -> Code:
         return builders.match(subject, cases, otherwise)
 
-    def _operand(self, node: Any, mark: Mark, is_condition: bool = False) -> tuple[Evaluate, Shape]:
+    def _operand(self, node: Any, mark: Mark, is_condition: bool = False) -> tuple[Code, Shape]:
         """What an operator looks at is always an expression, so its `$` is optional."""
         if isinstance(node, bool):
-            return lambda _: node, None
+            return Constant(node), None
         if not isinstance(node, str):
             raise mark.error("this takes an expression; one that starts with `[`, `{` or `!` needs quotes")
         return self._expression(node, is_condition)[:2]
@@ -174,17 +183,15 @@ class Compiler:
             return _unescaped(node)
         return node
 
-    def _map(self, node: dict[str, Any]) -> Template:
+    def _map(self, node: dict[str, Any]) -> Code:
         members = replace(self, check_result=None)
-        entries = {_unescaped(key): value for key, value in node.items() if value is not None}
-        start = {key: self._constant(value) if _is_constant(value) else None for key, value in entries.items()}
-        computed = {key: members._template(value) for key, value in entries.items() if not _is_constant(value)}
-        return builders.mapping(start, computed)
+        entries = {_unescaped(key): members._template(value) for key, value in node.items()}
+        return builders.mapping({key: code for key, code in entries.items() if code is not NOTHING})
 
-    def _list(self, node: list[Any]) -> Template:
+    def _list(self, node: list[Any]) -> Code:
         return builders.sequence([(self._template(member), not isinstance(member, list)) for member in node])
 
-    def _operator(self, node: dict[str, Any]) -> Template:
+    def _operator(self, node: dict[str, Any]) -> Code:
         if prefix := next((key for key in node if key in _PREFIXES), None):
             return (self._when if prefix == "$when" else self._let)(node, mark_of(prefix))
         name = next((key for key in node if key in _OPERATORS), None)
@@ -218,12 +225,12 @@ class Compiler:
             )
         return mark_of(key).error(f"`{key}` is not an operator{advice}")
 
-    def _when(self, node: dict[str, Any], mark: Mark) -> Template:
+    def _when(self, node: dict[str, Any], mark: Mark) -> Code:
         if len(node) == 1:
             raise mark.error("`$when` has nothing to guard; put other keys beside it, or a value under `$then`")
-        return builders.choice(self.condition(node["$when"], mark), self._template(_without(node, "$when")))
+        return builders.choice(self._condition(node["$when"], mark), self._template(_without(node, "$when")))
 
-    def _let(self, node: dict[str, Any], mark: Mark) -> Template:
+    def _let(self, node: dict[str, Any], mark: Mark) -> Code:
         if not isinstance(names := node["$let"], dict) or len(node) == 1 or not all(map(str.isidentifier, names)):
             raise mark.error("`$let` takes a map of names and values, and the keys beside it use those names")
         inner, values = self, {}
@@ -232,28 +239,30 @@ class Compiler:
             inner = inner._binding({name: None})
         return builders.let(values, inner._template(_without(node, "$let")))
 
-    def _if(self, node: dict[str, Any], mark: Mark) -> Template:
-        test = self.condition(node["$if"], mark)
+    def _if(self, node: dict[str, Any], mark: Mark) -> Code:
+        test = self._condition(node["$if"], mark)
         return builders.choice(test, self._template(node.get("$then")), self._template(node.get("$else")))
 
-    def _cases(self, node: dict[str, Any], mark: Mark) -> Template:
+    def _cases(self, node: dict[str, Any], mark: Mark) -> Code:
         if not isinstance(cases := node["$cases"], list) or not cases:
             raise mark.error("`$cases` takes a list, in which each case but the last has a `$when`")
         guarded = []
-        otherwise: Template = builders.nothing
+        otherwise: Code = NOTHING
         for number, case in enumerate(cases, 1):
             if isinstance(case, dict) and "$when" in case:
-                test = self.condition(case["$when"], key_of(case, "$when").mark)
+                test = self._condition(case["$when"], key_of(case, "$when").mark)
                 guarded.append((test, self._template(_without(case, "$when"))))
             elif number < len(cases):
                 raise mark.error(f"case {number} has no `$when`, so the cases after it are never reached")
             else:
                 otherwise = self._template(case)
-        return builders.first_case(guarded, otherwise)
+        for test, then in reversed(guarded):
+            otherwise = builders.choice(test, then, otherwise)
+        return otherwise
 
-    def _match(self, node: dict[str, Any], mark: Mark) -> Template:
+    def _match(self, node: dict[str, Any], mark: Mark) -> Code:
         subject, shape = self._operand(node["$match"], mark)
-        cases: dict[str | None, Template] = {}
+        cases: dict[str, Code] = {}
         for case, value in node.items():
             if not is_dollar(case):
                 check_case(case, shape, mark_of(case))
@@ -262,7 +271,7 @@ class Compiler:
                     cases.setdefault(as_text(number), template)
         return self._build_match(subject, cases, self._template(node.get("$else")))
 
-    def _each(self, node: dict[str, Any], mark: Mark) -> Template:
+    def _each(self, node: dict[str, Any], mark: Mark) -> Code:
         if not isinstance(node["$each"], dict) or len(node["$each"]) != 1:
             raise mark.error("`$each` takes one name and its list, such as {tool: value}; quote a list with a comma")
         ((name, over),) = node["$each"].items()
@@ -270,7 +279,7 @@ class Compiler:
         body = self._binding({name: shape[0] if isinstance(shape, list) else None})._template(node["$do"])
         return builders.loop(str(name), members, body)
 
-    def _use(self, node: dict[str, Any], mark: Mark) -> Template:
+    def _use(self, node: dict[str, Any], mark: Mark) -> Code:
         name, known = node["$use"], self.definitions.templates
         if not isinstance(name, str) or name not in known:
             raise mark.error(f"`{name}` is not under `define`{suggestion(name, known)}")
@@ -288,17 +297,12 @@ class Compiler:
         arguments = {key: value for key, value in arguments.items() if node[key] != f"${key}"}
         inner = self._binding(dict.fromkeys(arguments))
         hidden = inner._bound - {*parameters} if key_of(known, name).mark.language > 1 else frozenset()
-        return builders.call(replace(inner, _hidden=hidden, _inside=(*self._inside, name)).template(body), arguments)
+        return builders.call(replace(inner, _hidden=hidden, _inside=(*self._inside, name)).code(body), arguments)
 
-    def _refuse(self, node: dict[str, Any], mark: Mark) -> Template:
-        reason = self._value(node["$refuse"])
+    def _refuse(self, node: dict[str, Any], mark: Mark) -> Code:
+        return builders.passed_to(_refuse, self._value(node["$refuse"]))
 
-        def refuse(scope: Scope) -> Any:
-            raise RefusedError(reason(scope) or "not supported")
-
-        return refuse
-
-    def _slot(self, node: dict[str, Any], mark: Mark) -> Template:
+    def _slot(self, node: dict[str, Any], mark: Mark) -> Code:
         slot = plain(node["$slot"])
         is_free = mark.language == 1 and slot in ("facts", "level", "thinks")  # these became roots in language 2
         if not isinstance(slot, str) or not slot.isidentifier() or (slot in self.roots and not is_free):
@@ -311,7 +315,7 @@ class Compiler:
 class _Operator(NamedTuple):
     """How an operator is compiled, and which keys may stand beside it."""
 
-    compile: Callable[[Compiler, dict[str, Any], Mark], Template]
+    compile: Callable[[Compiler, dict[str, Any], Mark], Code]
     companions: tuple[str, ...] = ()
     needs_one_of: tuple[str, ...] = ()
     takes_plain_keys: bool = False
@@ -360,20 +364,17 @@ def _declared(definition: Any) -> tuple[list[str], Any]:
     return names, _without(definition, "$params")
 
 
-def _located(evaluate: Evaluate, source: str, mark: Mark) -> Evaluate:
-    """The expression, whose failure now names its place in the file."""
+def _refuse(reason: Any) -> NoReturn:
+    raise RefusedError(reason or "not supported")
 
-    def located(scope: Scope) -> Any:
-        try:
-            return evaluate(scope)
-        except (UnreadableError, MMSPError, RecursionError):
-            raise
-        except Exception as error:
-            # jmespath's text quotes the value, which may be a key.
-            reason = f"{type(error).__name__}: {str(error).partition(', invalid type for value')[0]}"
-            raise mark.error(f"`{source}` failed ({reason})") from None
 
-    return located
+def _raise_located(source: str, mark: Mark, error: Exception) -> NoReturn:
+    """Raise an expression's failure again, with its place in the file."""
+    if isinstance(error, UnreadableError | MMSPError | RecursionError):
+        raise error
+    # jmespath's text quotes the value, which may be a key.
+    reason = f"{type(error).__name__}: {str(error).partition(', invalid type for value')[0]}"
+    raise mark.error(f"`{source}` failed ({reason})") from None
 
 
 def _is_constant(node: Any) -> bool:

@@ -3,8 +3,8 @@
 from typing import Any
 
 from mmsp.engine.language.builders import Scope
-from mmsp.engine.language.expressions import truthy
 from mmsp.engine.language.lint import SCALAR, check_case, shape_of
+from mmsp.engine.language.operations import truthy
 from mmsp.engine.language.source import mark_of, plain
 from mmsp.engine.language.templates import Compiler, Definitions
 from mmsp.engine.loading.facts import Facts

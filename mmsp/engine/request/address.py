@@ -7,9 +7,9 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from mmsp.engine.language.builders import Scope, Template
-from mmsp.engine.language.expressions import Evaluate, Node
 from mmsp.engine.language.functions import as_text
 from mmsp.engine.language.lint import SCALAR
+from mmsp.engine.language.operations import Evaluate, Node
 from mmsp.engine.language.reads import Reads
 from mmsp.engine.language.source import is_dollar, mark_of
 from mmsp.engine.language.templates import Compiler, Definitions

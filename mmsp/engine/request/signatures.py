@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from mmsp.engine.language.expressions import truthy
 from mmsp.engine.language.functions import as_text
 from mmsp.engine.language.lint import SCALAR
+from mmsp.engine.language.operations import truthy
 from mmsp.engine.language.templates import Compiler, Definitions
 from mmsp.engine.loading.models import Known
 from mmsp.engine.loading.variants import FACTS_SHAPE
@@ -61,7 +61,11 @@ def signed_items(messages: list[Message]) -> list[Item]:
 def with_signatures_moved(message: Message, rules: dict[str, Any]) -> Message:
     """An assistant message, with its signatures where `prepare.signatures` wants them."""
     items = message["content_items"]
-    if len(items) == 1 and items[0]["type"].removesuffix(".done") != rules.get("first_needs_one"):
+    if len(items) == 1:  # Fast path: most messages have one item, so no signature can move.
+        (item,), stand_in = items, rules.get("otherwise")
+        is_needy = item["type"].removesuffix(".done") == rules.get("first_needs_one")
+        if is_needy and stand_in and not item.get("fidelity", {}).get("signature"):
+            return message | {"content_items": [_with_signature(item, stand_in)]}
         return message
     kinds = [item["type"].removesuffix(".done") for item in items]
     before = [item["fidelity"].get("signature") if "fidelity" in item else None for item in items]
@@ -82,8 +86,8 @@ def with_signatures_moved(message: Message, rules: dict[str, Any]) -> Message:
 
     if signatures == before:
         return message
-    moved = [
-        item | {"fidelity": item.get("fidelity", {}) | {"signature": new}}
-        for item, new in zip(items, signatures, strict=True)
-    ]
-    return message | {"content_items": moved}
+    return message | {"content_items": list(map(_with_signature, items, signatures))}
+
+
+def _with_signature(item: Item, signature: str | None) -> Item:
+    return item | {"fidelity": item.get("fidelity", {}) | {"signature": signature}}

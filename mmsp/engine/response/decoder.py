@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
+from contextlib import suppress
 from typing import Any, NamedTuple, cast
 
 from mmsp import errors
@@ -11,7 +12,7 @@ from mmsp.engine.language.functions import as_text
 from mmsp.engine.language.source import Text
 from mmsp.engine.response.failures import Failures
 from mmsp.engine.response.framing import FrameTooLargeError, FramingError
-from mmsp.engine.response.rules import Rule, Rules
+from mmsp.engine.response.rules import Rules
 from mmsp.engine.response.think_tags import ThinkTags
 from mmsp.protocol import jsontext, limits
 from mmsp.protocol.arriving import GROWING, OPAQUE
@@ -46,8 +47,11 @@ class Decoder:
         self.failure: errors.MMSPError | None = None
         """Raised by the next call, so that the events before a failure reach the caller first."""
         self.observer: Callable[[Reading], None] | None = None
+        self.rule: Text | None = None
+        """The latest rule that ran on this frame."""
         self.redact: Callable[[str], str] = str
         self._rules, self._failures, self._client_type = rules, failures, client_type
+        self._taken: RuleResults = ()  # for the observer
         self._mark = {"format": mark} if mark else {}
         self._assembler = Assembler(client_type)
         self._think_tags = ThinkTags(self._assembler, rules.think_tag) if rules.think_tag else None
@@ -163,11 +167,10 @@ class Decoder:
 
     def _read_frame(self, headers: dict[str, Any] | None, data: bytes) -> bool:
         """False if the frame is not JSON."""
-        rules, observer = self._rules, self.observer
-        if data == rules.end_marker:
+        if data == self._rules.end_marker:
             self.ended = True
-            if observer:
-                observer(Reading(headers, data, None, (("end_marker", {"end": True}),)))
+            if self.observer:
+                self.observer(Reading(headers, data, None, (("end_marker", {"end": True}),)))
             return True
         try:
             scope = {"event": jsontext.loads(data), "frame": headers}
@@ -178,52 +181,44 @@ class Decoder:
         self._frames += 1
         if self._frames <= _FIRST_EVENTS:
             self.first_events.append(scope)
-        name: Text | None = None
-        chosen: Sequence[Rule]
-        word: str | None = None
-        taken: RuleResults = ()
+        self.rule = None
         try:
-            for root, template in rules.roots:
-                scope[root] = template(scope)
-            if rules.dispatch:
-                if type(word := rules.dispatch(scope)) is not str:
-                    word = as_text(word)
-                chosen = rules.named.get(word, ())
-            else:
-                chosen = rules.in_order(scope)
-            for name, rule in chosen:
-                if (result := rule(scope)) is None:
-                    continue
-                if observer:
-                    taken += ((str(name), result),)
-                for fragment in result if type(result) is list else (result,):
-                    # Fast path: nearly every event is text alone, and some wires report usage with each.
-                    if len(fragment) == 1 and "text" in fragment and not self._skipped:
-                        self._content.add("text", rules.key and rules.key(scope), fragment["text"], None)
-                    elif len(fragment) == 1 and "usage" in fragment:
-                        _merge_usage(self.reported_usage, fragment["usage"] or {})
-                    else:
-                        self._take(fragment, scope)
-            if reported := rules.error(scope):
+            if reported := self._rules.run(scope, self):
                 raise self._failures().in_stream(reported)
-        except RecursionError:
-            raise self._too_deep() from None
         except Exception as error:
-            if isinstance(error, errors.MMSPError) and not isinstance(
-                error, errors.MappingError | errors.StreamProtocolError
-            ):
-                raise
-            raise self._located(error, name, data) from None
+            raise self._located(error, data) from None
         finally:
-            if observer:
-                observer(Reading(headers, data, word, taken or (((word, None),) if word and chosen else ())))
-        if not chosen:
+            if self.observer:
+                self.observer(self._reading(scope, data))
+        if self.rule is None:
             if self._debug:
-                raise errors.UnknownEventError(self._client_type, self._shown(data), name=word)
+                raise errors.UnknownEventError(self._client_type, self._shown(data), name=self._dispatched(scope))
             self._unmatched += 1
         return True
 
-    def _take(self, fragment: dict[str, Any], scope: Scope) -> None:
+    def _dispatched(self, scope: Scope) -> str | None:
+        return as_text(self._rules.dispatch(scope)) if self._rules.dispatch else None
+
+    def _reading(self, scope: Scope, data: bytes) -> Reading:
+        word, taken, self._taken = None, self._taken, ()
+        with suppress(errors.MappingError):  # which the frame has raised already
+            word = self._dispatched(scope)
+        return Reading(scope["frame"], data, word, taken or (((word, None),) if word and self.rule else ()))
+
+    def take(self, result: Any, scope: Scope) -> None:
+        """Apply what the latest rule gave: a fragment, or a list of them."""
+        if self.observer:
+            self._taken += ((str(self.rule), result),)
+        for fragment in result if type(result) is list else (result,):
+            # Fast path: nearly every event is text alone, and some wires report usage with each.
+            if len(fragment) == 1 and "text" in fragment and not self._skipped:
+                self._content.add("text", self._rules.key and self._rules.key(scope), fragment["text"], None)
+            elif len(fragment) == 1 and "usage" in fragment:
+                _merge_usage(self.reported_usage, fragment["usage"] or {})
+            else:
+                self._take_fragment(fragment, scope)
+
+    def _take_fragment(self, fragment: dict[str, Any], scope: Scope) -> None:
         key = fragment["key"] if "key" in fragment else self._rules.key and self._rules.key(scope)
         if fragment.get("open"):
             self._skipped.discard(key)
@@ -315,9 +310,14 @@ class Decoder:
             self._client_type, f"an event is nested deeper than the limit of {limits.NESTING} levels"
         )
 
-    def _located(self, error: Exception, name: Text | None, data: bytes) -> errors.MMSPError:
-        """A rule met an event that it was not written for: name the file, the line, the rule and the event."""
-        reading = f"reading the event {self._shown(data)}"
+    def _located(self, error: Exception, data: bytes) -> errors.MMSPError:
+        """If a rule met an event that it was not written for, name the file, the line, the rule and the event."""
+        if isinstance(error, RecursionError):
+            return self._too_deep()
+        is_about_the_rule = isinstance(error, errors.MappingError | errors.StreamProtocolError)
+        if isinstance(error, errors.MMSPError) and not is_about_the_rule:
+            return error
+        name, reading = self.rule, f"reading the event {self._shown(data)}"
         if isinstance(error, errors.MappingError):
             error.args = (f"{error}\n{f'in the rule `{name}`, ' if name else ''}{reading}",)
             return error

@@ -11,7 +11,7 @@ class Details:
     """Reads them afterwards, from what a decoder has kept, so that they cost nothing unless someone asks."""
 
     def __init__(self, section: dict[str, Any], definitions: Definitions, rules: Rules) -> None:
-        compiler = Compiler(definitions, dict.fromkeys(("event", "frame", *dict(rules.roots))))
+        compiler = Compiler(definitions, dict.fromkeys(("event", "frame", *rules.roots)))
         self._names = {key: compiler.template(section.get(key)) for key in ("id", "model")}
         self._cache_writes = Compiler(definitions, {"usage": None}).template(section.get("cache_write_tokens"))
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from mmsp import errors
 from mmsp.engine.language.builders import Scope
-from mmsp.engine.language.expressions import truthy
 from mmsp.engine.language.functions import as_text
+from mmsp.engine.language.operations import truthy
 from mmsp.engine.language.source import key_of
 from mmsp.engine.language.templates import Compiler, Definitions
 from mmsp.protocol import jsontext

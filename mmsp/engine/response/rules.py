@@ -1,10 +1,12 @@
 """A mapping's `stream` section, compiled."""
 
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Protocol
 
-from mmsp.engine.language.builders import Scope, Template
-from mmsp.engine.language.gates import Gated, gated
+from mmsp.engine.language import builders
+from mmsp.engine.language.builders import NOTHING, Scope
+from mmsp.engine.language.functions import as_text
+from mmsp.engine.language.program import Code, Program, deferred, function_of
 from mmsp.engine.language.source import Text, mark_of
 from mmsp.engine.language.templates import Compiler, Definitions
 from mmsp.engine.response.fragment import Fragment
@@ -13,10 +15,6 @@ from mmsp.protocol.arriving import GROWING
 from mmsp.protocol.problems import suggestion
 from mmsp.types import Fidelity, UsageMetadata
 
-Rule = tuple[Text, Template]
-
-_WORTH_SKIPPING = 4  # to choose among fewer rules costs more than to run them
-
 _MEMBERS = {
     "tool_call": ("id", "name", "arguments"),
     "inline_data": ("data", "mime_type"),
@@ -24,6 +22,16 @@ _MEMBERS = {
     "fidelity": tuple(Fidelity.__annotations__),
     "add_fidelity": tuple(Fidelity.__annotations__),
 }
+
+
+class Taker(Protocol):
+    """What receives the results of the rules."""
+
+    rule: Text | None
+    """Set to each rule's name before it runs."""
+
+    def take(self, result: Any, scope: Scope) -> None:
+        """Apply what a rule gave: a fragment, or a list of them."""
 
 
 class Rules:
@@ -40,38 +48,36 @@ class Rules:
         """The fidelity names that some rule gives, each with its first place."""
 
         compiler = Compiler(definitions, {"event": None, "frame": None})
-        computed: dict[str, Gated] = {}
+        self.roots: dict[str, Code] = {}
         for name, node in (section.get("with") or {}).items():
-            computed[str(name)] = gated(compiler, node)
+            self.roots[str(name)] = compiler.code(node)
             compiler = compiler.with_roots(**{name: None})
-        self.roots = [(name, each.template) for name, each in computed.items()]
         self.dispatch = compiler.template(section["dispatch"]) if section.get("dispatch") else None
+        self._dispatch = compiler.code(section["dispatch"]) if self.dispatch else None
         self.key = compiler.template(section["key"]) if section.get("key") else None
-        self.error = compiler.template(section.get("error"))
+        self.error, self._error = compiler.template(section.get("error")), compiler.code(section.get("error"))
 
         compiler = Compiler(definitions, compiler.roots, check_result=self._check_fragment)
-        self._gated = {name: gated(compiler, node, computed) for name, node in section["rules"].items()}
-        self.named = {str(name): ((name, each.template),) for name, each in self._gated.items()}
-        self._in_order: list[Rule] = [self.named[name][0] for name, node in section["rules"].items() if node]
-        gates = [each.root for each in self._gated.values()]
-        self._root = max(compiler.roots, key=gates.count)
-        fields = [each.fields for each in self._gated.values() if each.root == self._root]
-        self._fields = frozenset[str]().union(*fields if len(fields) >= _WORTH_SKIPPING else ())
-        self._opened_by = lru_cache(maxsize=64)(self._not_shut)
+        self._rules: dict[Text, Code] = {name: compiler.code(node) for name, node in section["rules"].items()}
+        self.run: Callable[[Scope, Taker], Any] = function_of(self._write_run, "taker")
+        """Add the `with` roots to an event's scope, run its rules, and return what `error` gives."""
 
         counters, compiler = section.get("usage") or {}, Compiler(definitions, {"usage": None})
         self.counters = {name: compiler.template(counters.get(name)) for name in UsageMetadata.__annotations__}
         self.finish = {str(word): str(reason) for word, reason in (section.get("finish") or {}).items() if reason}
 
-    def in_order(self, scope: Scope) -> list[Rule]:
-        """The rules to run on an event, on a wire with no `dispatch`."""
-        # Fast path: most rules are about a field that most events lack.
-        if self._fields and type(value := scope[self._root]) is dict:
-            return self._opened_by(self._fields.intersection(value))
-        return self._in_order
-
-    def _not_shut(self, present: frozenset[str]) -> list[Rule]:
-        return [rule for rule in self._in_order if not self._gated[rule[0]].is_shut(self._root, present)]
+    def _write_run(self, program: Program) -> str:
+        for name, code in self.roots.items():
+            program.names[name] = program.write(code)
+            program.line(f"scope[{program.value(name)}] = {program.names[name]}")
+        if self._dispatch:
+            # An answer uses few of these rules, so each is compiled when it is first named.
+            cases = {str(name): _giving(name, deferred(code)) for name, code in self._rules.items()}
+            program.write(builders.match(self._dispatch, cases, NOTHING, as_text))
+        else:
+            for name, code in self._rules.items():
+                program.write(_giving(name, code))
+        return program.write(self._error)
 
     def _check_fragment(self, fragment: dict[str, Any]) -> None:
         for key, value in fragment.items():
@@ -105,3 +111,15 @@ class Rules:
                     )
                 if key.endswith("fidelity"):
                     self.captured.setdefault(name, name)
+
+
+def _giving(name: Text, rule: Code) -> Code:
+    """The code that runs a rule, and gives its result to the taker."""
+
+    def write(program: Program) -> str:
+        program.line(f"taker.rule = {program.value(name)}")
+        result = program.write(rule)
+        program.line(f"if {result} is not None: taker.take({result}, scope)")
+        return result
+
+    return write

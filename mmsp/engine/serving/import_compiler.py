@@ -6,53 +6,55 @@ a *rule* that gives it plain ones, notes what it recognised, and tags its result
 
 from collections.abc import Callable
 from contextlib import suppress
-from operator import itemgetter
+from functools import partial
 from typing import Any
 
 from mmsp.engine.language import builders
-from mmsp.engine.language.builders import Scope, Template
-from mmsp.engine.language.expressions import Evaluate, Node, combine, compile_node, equal, path_steps, truthy
+from mmsp.engine.language.expressions import Current, Translator
+from mmsp.engine.language.operations import Evaluate, Node, equal
+from mmsp.engine.language.program import Code
 from mmsp.engine.language.source import Mark
 from mmsp.engine.language.templates import Compiler
 from mmsp.engine.serving.provenance import Ledger, Scalar, derived, origins_of, recognise, untagged
 
-# Which child of a node has its truth tested.
-_TESTED_CHILD = {"and_expression": 0, "not_expression": 0, "filter_projection": 2}
+
+class _ImportTranslator(Translator):
+    """Translates the expressions of an `import` section."""
+
+    def _test(self, variable: str) -> str:
+        self._line(f"{self._value(tested)}({variable})")
+        return super()._test(variable)
+
+    def _alternative(self, result: str, is_needed: str, node: Node, current: Current) -> None:
+        super()._alternative(result, is_needed, node, current)
+        if node["type"] != "literal":  # which has no origins to share
+            with self._block("else"):
+                sharing = self._value(partial(_shared_with, self._apart(node)))
+                self._line(f"{result} = {sharing}({self._whole(current)}, {result})")
+
+    def _comparator(self, node: Node, current: Current) -> str:
+        return self._apply(node, current)
+
+    def _operation(self, node: Node) -> Callable[..., Any]:
+        operation = super()._operation(node)
+        return partial(_RULES.get(node["value"], _compute), lambda arguments: operation(*arguments))
 
 
 class ImportCompiler(Compiler):
     """The compiler of an `import` section."""
 
-    def condition(self, node: Any, mark: Mark) -> Evaluate:
-        """Compile an expression of which only the truth matters."""
-        return _testing(super().condition(node, mark))
+    _translator = _ImportTranslator
 
-    def _build_match(self, subject: Evaluate, cases: dict[str | None, Template], otherwise: Template) -> Template:
-        has_case = builders.match(untagged, dict.fromkeys(cases, lambda _: True), builders.nothing)
+    def _condition(self, node: Any, mark: Mark) -> Code:
+        return builders.passed_to(tested, super()._condition(node, mark))
 
-        def plain_subject(scope: Scope) -> Any:
-            if has_case(value := subject(scope)):
+    def _build_match(self, subject: Code, cases: dict[str, Code], otherwise: Code) -> Code:
+        def told(value: Any) -> Any:
+            if builders.case_of(plain := untagged(value)) in cases:
                 recognise(value)
-            return untagged(value)
+            return plain
 
-        return builders.match(plain_subject, cases, otherwise)
-
-    def _build_expression(self, tree: Node, functions: dict[str, Callable[..., Any]]) -> Evaluate:
-        kind, name = tree["type"], tree.get("value", "")
-        if kind in ("literal", "slice") or path_steps(tree) is not None:
-            return compile_node(tree)
-        children = [self._build_expression(child, functions) for child in tree["children"]]
-        if kind == "or_expression":
-            return _first(children, lambda value: truthy(tested(value)))
-        if kind == "function_expression" and name == "not_null":
-            return _first(children, lambda value: value is not None)
-        if (position := _TESTED_CHILD.get(kind)) is not None:
-            children[position] = _testing(children[position])
-        if kind not in ("comparator", "function_expression"):
-            return combine(tree, children, functions)
-        apply = combine(tree, [itemgetter(index) for index in range(len(children))], functions)
-        rule: Callable[..., Any] = _RULES.get(name, _compute)
-        return lambda current: rule(apply, *[child(current) for child in children])
+        return builders.match(builders.passed_to(told, subject), cases, otherwise)
 
 
 def tested(value: Any) -> Any:
@@ -62,25 +64,13 @@ def tested(value: Any) -> Any:
     return value
 
 
-def _testing(evaluate: Evaluate) -> Evaluate:
-    return lambda current: tested(evaluate(current))
-
-
-def _first(alternatives: list[Evaluate], will_do: Callable[[Any], bool]) -> Evaluate:
-    """`||` and `not_null`. A later alternative that only repeats the chosen value shares in what becomes of it."""
-
-    def first(current: Any) -> Any:
-        value = alternatives[0](current)
-        for alternative in alternatives[1:]:
-            if not will_do(value):
-                value = alternative(current)
-            elif isinstance(value, Scalar):
-                with Ledger(), suppress(Exception):  # it is not needed, so it neither counts as read nor can fail
-                    if equal(untagged(repeat := alternative(current)), value.value):
-                        value = Scalar(value.value, value.origins | origins_of(repeat))
-        return value
-
-    return first
+def _shared_with(alternative: Evaluate, current: Any, chosen: Any) -> Any:
+    """In `||` and `not_null`, a later alternative that only repeats the chosen value shares in what becomes of it."""
+    if isinstance(chosen, Scalar):
+        with Ledger(), suppress(Exception):  # it is not needed, so it neither counts as read nor can fail
+            if equal(untagged(repeat := alternative(current)), chosen.value):
+                return Scalar(chosen.value, chosen.origins | origins_of(repeat))
+    return chosen
 
 
 # In each rule, `apply` is the function or comparison itself, and takes the list of its arguments.

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from mmsp.engine.language.expressions import truthy
+from mmsp.engine.language.operations import truthy
 from mmsp.protocol.jsontext import Path
 
 Origins = frozenset[Path]

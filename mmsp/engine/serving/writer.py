@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from mmsp.engine.language.builders import Scope, Template
-from mmsp.engine.language.expressions import truthy
 from mmsp.engine.language.functions import as_text
+from mmsp.engine.language.operations import truthy
 from mmsp.engine.language.templates import RefusedError
 from mmsp.engine.serving.envelopes import Sealer
 from mmsp.engine.serving.faults import Fault, RequestError
