@@ -14,6 +14,7 @@ import httpx
 from mmsp.errors import AbortedError, UnsupportedOperationError
 from mmsp.transport import inflate
 from mmsp.transport.drivers.base import Driver, HttpClient, T
+from mmsp.transport.drivers.bursts import Bursts
 from mmsp.transport.forks import keep_from_children
 from mmsp.transport.pool import Lease, LoopPool, Route
 
@@ -40,6 +41,8 @@ class AsyncDriver(Driver):
         fast = not client and request.method == "POST" and (self._fast or _wants_fast())  # only answers gain from it
         self._response = response = await self._wait(self._send, request, client, fast)
         self._chunks = inflate.async_chunks_of(response)
+        if self._lease:  # aiohttp joins chunks by itself, and a caller's client may need to be read by one task
+            self._chunks = Bursts(self._chunks)
         if network := response.extensions.get("network_stream"):
             keep_from_children(network)
         return response
@@ -69,6 +72,8 @@ class AsyncDriver(Driver):
         reusable = False  # closing can itself be cancelled half-way
         try:
             if response:
+                if isinstance(self._chunks, Bursts):
+                    await self._chunks.aclose()
                 await response.aclose()
                 reusable = not self.aborted
         finally:
