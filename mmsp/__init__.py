@@ -1,11 +1,9 @@
 """One message format and one stream grammar for every LLM provider. A provider is a YAML file."""
 
-from mmsp import history, testing
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from mmsp.abort_signal import AbortSignal
-from mmsp.calling.counting import acount_tokens, count_tokens
-from mmsp.calling.instrumenting import instrument, uninstrument
-from mmsp.client import AutoLLMClient
-from mmsp.embedding import aembed, embed
 from mmsp.engine.mapping import Mapping, load_mapping
 from mmsp.errors import (
     AbortedError,
@@ -38,12 +36,44 @@ from mmsp.errors import (
     UpstreamError,
 )
 from mmsp.exchange import Request, Response
-from mmsp.info import ModelInfo, model_info
-from mmsp.legacy import normalize_legacy_messages
-from mmsp.registry import Currency, Modality, ModelPricing, SupportedModel, list_supported_models
 from mmsp.streaming import Stream, list_models, stream
-from mmsp.tools import arun_tools, run_tools
 from mmsp.types import PromptCaching, ThinkingLevel
+
+# A plain call needs none of these names, so each module is imported when one of its names is first used.
+_ON_DEMAND = {
+    "calling.counting": ("acount_tokens", "count_tokens"),
+    "calling.instrumenting": ("instrument", "uninstrument"),
+    "client": ("AutoLLMClient",),
+    "embedding": ("aembed", "embed"),
+    "info": ("ModelInfo", "model_info"),
+    "legacy": ("normalize_legacy_messages",),
+    "registry": ("Currency", "Modality", "ModelPricing", "SupportedModel", "list_supported_models"),
+    "tools": ("arun_tools", "run_tools"),
+}
+
+if TYPE_CHECKING:
+    from mmsp import history, testing
+    from mmsp.calling.counting import acount_tokens, count_tokens
+    from mmsp.calling.instrumenting import instrument, uninstrument
+    from mmsp.client import AutoLLMClient
+    from mmsp.embedding import aembed, embed
+    from mmsp.info import ModelInfo, model_info
+    from mmsp.legacy import normalize_legacy_messages
+    from mmsp.registry import Currency, Modality, ModelPricing, SupportedModel, list_supported_models
+    from mmsp.tools import arun_tools, run_tools
+else:
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _ON_DEMAND.items():
+            if name in names:
+                return globals().setdefault(name, getattr(import_module(f"mmsp.{module}"), name))
+        if name in ("history", "testing", "client", "legacy", "registry", "base_client"):
+            return import_module(f"mmsp.{name}")
+        raise AttributeError(f"module 'mmsp' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __version__ = "0.1.0"
 

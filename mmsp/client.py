@@ -8,9 +8,8 @@ from typing import Any, cast
 
 from mmsp.abort_signal import AbortSignal
 from mmsp.base_client import LLMClient
-from mmsp.calling import fakes
 from mmsp.calling.answer import Reader
-from mmsp.calling.start import Asker
+from mmsp.calling.start import Asker, current_script
 from mmsp.engine.loading import catalog
 from mmsp.engine.mapping import ClientType
 from mmsp.engine.routing import routed_by_id
@@ -53,7 +52,7 @@ class AutoLLMClient(LLMClient):
 
     @property
     def _connection(self) -> Connection:
-        return self._asker.connection(fakes.current())
+        return self._asker.connection(current_script())
 
     def streaming_response(
         self, messages: Sequence[UniMessage], config: UniConfig | None = None, signal: AbortSignal | None = None

@@ -58,7 +58,15 @@ def test_imports_point_one_way():
 
 def test_every_error_is_exported_and_every_export_exists():
     errors = {name for name, value in vars(mmsp.errors).items() if name.endswith("Error") and not name.startswith("_")}
-    assert errors < set(mmsp.__all__) <= set(vars(mmsp))
+    assert errors < set(mmsp.__all__) <= set(dir(mmsp))
+    assert [name for name in mmsp.__all__ if not hasattr(mmsp, name)] == [] and not hasattr(mmsp, "steam")
+
+
+def test_a_plain_call_imports_only_what_it_needs():
+    program = "import sys, mmsp; mmsp.stream('llamacpp:m', 'Hi'); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    unneeded = {"history", "testing", "client", "tools", "engine.check", "protocol.functions", "transport.sign_in"}
+    assert "mmsp.streaming" in loaded and not {f"mmsp.{name}" for name in unneeded} & set(loaded)
 
 
 def test_the_library_imports_neither_the_command_line_nor_an_extra():

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, cast
 
-from mmsp.calling import fakes
+from mmsp.calling.start import current_script
 from mmsp.engine.outgoing import Outgoing
 from mmsp.errors import ProviderStreamError, UnsupportedOperationError, UpstreamError
 from mmsp.history.trimming import estimate_tokens
@@ -34,13 +34,13 @@ async def acount_tokens(
 
 async def counted(driver: Driver, model: str, messages: str | Sequence[Any], config: Any, options: Options) -> int:
     """As `count_tokens`, on the caller's driver."""
-    connection = keyless(model, options) if fakes.current() else Connection(model, options)
+    connection = keyless(model, options) if current_script() else Connection(model, options)
     target = connection.target
-    if not fakes.current() and (other := (target.plan.document.get("counting") or {}).get("via")):
+    if not current_script() and (other := (target.plan.document.get("counting") or {}).get("via")):
         same_place: Options = {"client_type": other, "base_url": target.base_url, "api_key": target.api_key}
         connection = Connection(target.model, options | same_place)
     outgoing = Outgoing(connection.target, messages, config, connection.drop_unsupported, connection.extra_body)
-    if fakes.current():
+    if current_script():
         return estimate_tokens(outgoing.messages)
     unable = UnsupportedOperationError(connection.client, "count_tokens", "this provider cannot count tokens")
     if not (counting := connection.target.plan.counting):

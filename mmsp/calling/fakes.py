@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mmsp import errors
+from mmsp.calling import start
 from mmsp.engine.mapping import load_mapping
 from mmsp.engine.response.decoder import Decoder
 from mmsp.exchange import Request
@@ -22,9 +23,6 @@ from mmsp.transport.drivers import Driver
 from mmsp.types import UniConfig, UniMessage
 
 Scripted = str | UniMessage | BaseException | type[errors.UpstreamError]
-
-# For the whole process, and not in a context variable: a web framework's test client runs the app on another thread.
-_scripts: list["Script"] = []
 
 
 @dataclass(frozen=True)
@@ -46,19 +44,15 @@ def fake(answers: Iterable[Scripted]) -> Iterator[list[Asked]]:
         answers: For each call, the answer's text, an assistant message, or an error to raise. A subclass of
             `UpstreamError`, such as `mmsp.OverloadedError`, stands for an error of that class.
     """
-    _scripts.append(script := Script(answers))
+    script = _Script(answers)
+    start.scripts.append(script)
     try:
         yield script.asked
     finally:
-        _scripts.remove(script)
+        start.scripts.remove(script)
 
 
-def current() -> "Script | None":
-    """The script of the innermost `fake` block that is open."""
-    return _scripts[-1] if _scripts else None
-
-
-class Script:
+class _Script:
     """The answers that are left, and the calls so far."""
 
     def __init__(self, answers: Iterable[Scripted]) -> None:
@@ -67,7 +61,7 @@ class Script:
         self._answers = deque(map(_checked, answers))
         self.asked: list[Asked] = []
 
-    def call(self, model: str, connection: Connection, messages: str | Sequence[Any], config: Any) -> Call:
+    def __call__(self, model: str, connection: Connection, messages: str | Sequence[Any], config: Any) -> Call:
         """A call that gets the next answer."""
         call = _FakeCall(connection, messages, config)
         self.asked.append(Asked(model, plain(call.outgoing.messages), plain(call.outgoing.config)))

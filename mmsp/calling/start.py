@@ -4,10 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from mmsp.calling import fakes
 from mmsp.calling.answer import Answer
 from mmsp.calling.fallbacks import Fallback, Fallbacks, choices
-from mmsp.calling.traced import Traced
 from mmsp.engine.routing import route
 from mmsp.protocol.values import plain
 from mmsp.transport.call import Call
@@ -15,6 +13,17 @@ from mmsp.transport.connection import Connection, Options, keyless
 
 instrumentation: Callable[[Answer], Answer] | None = None
 """The wrapper that `mmsp.instrument` has put around every call."""
+
+Script = Callable[[str, Connection, str | Sequence[Any], Any], Call]
+"""Makes a fake call, from the model's name, a connection, the messages and the config."""
+
+# For the whole process, and not in a context variable: a web framework's test client runs the app on another thread.
+scripts: list[Script] = []
+
+
+def current_script() -> Script | None:
+    """The script of the innermost `mmsp.testing.fake` block that is open."""
+    return scripts[-1] if scripts else None
 
 
 class Asker:
@@ -24,10 +33,10 @@ class Asker:
         self._model, self._options = model, options
         self._real: Connection | None = None
         self._others = [] if fallbacks is None else choices(fallbacks, options)
-        for other, own in () if fakes.current() else self._others:  # a typo must not wait for an outage to show
+        for other, own in () if current_script() else self._others:  # a typo must not wait for an outage to show
             route(other, own.get("client_type"), own.get("base_url"), own.get("like"))
 
-    def connection(self, script: fakes.Script | None) -> Connection:
+    def connection(self, script: Script | None) -> Connection:
         """The way to the first model. Under a fake's script, it needs no key."""
         if script:
             return keyless(self._model, self._options)
@@ -36,7 +45,7 @@ class Asker:
 
     def ask(self, messages: str | Sequence[Any], config: Any) -> Answer:
         """Check and encode a call, ready to be read."""
-        script = fakes.current()
+        script = current_script()
         first = self._one(script, messages, config)
         if not self._others:
             return first
@@ -44,10 +53,12 @@ class Asker:
         messages, config = plain(first.call.outgoing.messages), plain(dict(config or {}))
         return Fallbacks(first, [partial(Asker(*other)._one, script, messages, config) for other in self._others])
 
-    def _one(self, script: fakes.Script | None, messages: str | Sequence[Any], config: Any) -> Answer:
+    def _one(self, script: Script | None, messages: str | Sequence[Any], config: Any) -> Answer:
         connection = self.connection(script)
-        call = script.call(self._model, connection, messages, config) if script else Call(connection, messages, config)
+        call = script(self._model, connection, messages, config) if script else Call(connection, messages, config)
         answer: Answer = call
         if "trace_id" in call.outgoing.config and not connection.target.plan.preparation.passthrough:
+            from mmsp.calling.traced import Traced  # which brings all of `history` with it
+
             answer = Traced(answer)
         return instrumentation(answer) if instrumentation else answer

@@ -6,7 +6,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from mmsp.engine.check import find_mistakes
 from mmsp.engine.language import source
 from mmsp.engine.loading import catalog, layers
 from mmsp.engine.loading.merging import Layer
@@ -87,6 +86,8 @@ def _from_dict(data: dict[str, Any]) -> Mapping:
 
 
 def _checked(mapping: Mapping, file: str) -> Mapping:
+    from mmsp.engine.check import find_mistakes  # only users' mappings need it
+
     for mistake in find_mistakes(mapping._plan, file):
         raise mistake
     return mapping

@@ -9,7 +9,6 @@ import jsonschema_rs
 from mmsp.errors import InvalidMessageError, UnsupportedParameterError, preview
 from mmsp.protocol import jsontext, limits
 from mmsp.protocol.forms import as_json, normalize_legacy_messages, with_exact_metadata, with_items
-from mmsp.protocol.functions import FunctionTool, read_tools
 from mmsp.protocol.hints import is_type, object_schema
 from mmsp.protocol.problems import faults, message_faults, show
 from mmsp.protocol.schemas import validator_for
@@ -135,6 +134,8 @@ def checked_config(config: Mapping[str, Any] | None, client_type: str) -> Config
 
 def with_json_schemas(config: Mapping[str, Any], client_type: str) -> Config:
     """A copy of a config in which JSON Schemas stand for the caller's types and functions."""
+    from mmsp.protocol.functions import FunctionTool, read_tools  # a config of plain JSON never gets here
+
     config = dict(config)
     if hint := output_type(config):
         try:

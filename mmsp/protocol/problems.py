@@ -5,7 +5,6 @@ The compiled schemas say yes or no; this module runs only after a no.
 
 import json
 from collections.abc import Iterable, Iterator
-from difflib import get_close_matches
 from typing import Any, get_args
 
 from jsonschema_rs import ValidationError
@@ -29,6 +28,8 @@ _ADVICE = {
 def suggestion(word: object, known: Iterable[str]) -> str:
     """The end of a sentence about an unknown name."""
     known = list(known)
+    from difflib import get_close_matches  # only a mistake needs it
+
     if close := get_close_matches(str(word), known, 1):
         return f"; did you mean `{close[0]}`?"
     return f"; use one of {', '.join(f'`{name}`' for name in known)}" if 0 < len(known) <= 24 else ""

@@ -22,7 +22,6 @@ from mmsp.protocol.values import plain
 from mmsp.transport.drivers import Driver, HttpClient, LostError, build_request
 from mmsp.transport.pool import proxy_for
 from mmsp.transport.secrets import Secrets, without_secrets
-from mmsp.transport.sign_in import SignedIn, sign_in
 
 log = logging.getLogger("mmsp")
 
@@ -204,18 +203,19 @@ class Connection:
             key = (await driver.call(self._rotating_key)).strip()
             self.secrets.add(key)
         self.key_is_fresh = False
-        signed_in = SignedIn(key)
+        signed_in, credentials = None, {"api_key": key, "project": None}
         if self._mechanism:
+            from mmsp.transport.sign_in import sign_in  # only the clouds need it
+
             signed_in = await driver.call(partial(sign_in, self.target, self._mechanism, key, self.secrets))
-        url, headers = self.target.locate(
-            address, scope | {"api_key": signed_in.api_key, "project": signed_in.project}, query
-        )
+            credentials = {"api_key": signed_in.api_key, "project": signed_in.project}
+        url, headers = self.target.locate(address, scope | credentials, query)
         if url is None:
             raise errors.UnsupportedOperationError(self.client, "list_models", "this endpoint has no list of models")
         method = "GET" if body is None else "POST"
-        headers = signed_in.sign(
-            method, url, headers if body is None else {"content-type": "application/json"} | headers, body or b""
-        )
+        headers = headers if body is None else {"content-type": "application/json"} | headers
+        if signed_in:
+            headers = signed_in.sign(method, url, headers, body or b"")
         try:
             return build_request(method, url, headers, body, self._timeout, self._http_client)
         except (httpx.InvalidURL, UnicodeError) as error:

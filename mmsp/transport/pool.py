@@ -13,7 +13,6 @@ import threading
 import urllib.request
 from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -75,14 +74,13 @@ def _proxy_for(scheme: str, host: str, variables: object) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
-@dataclass(eq=False)
 class Lease:
     """A transport that a stream has borrowed, with the route that it serves."""
 
-    route: Route
-    transport: Any
-    network: Any = None
-    """The network stream of a blocking transport's connection, through which another thread can end a read."""
+    def __init__(self, route: Route, transport: Any) -> None:
+        self.route, self.transport = route, transport
+        self.network: Any = None
+        """The network stream of a blocking transport's connection, through which another thread can end a read."""
 
 
 class Pool:

@@ -4,7 +4,6 @@ Two things can go wrong. A key can be missed, because it was escaped or cut shor
 can be damaged, because the "key" was a word that a local server asks for and ignores.
 """
 
-import html
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping
@@ -138,6 +137,8 @@ def _unescaped(text: str) -> tuple[str, Callable[[int], int]]:
     def read(found: re.Match[str]) -> str:
         escape = found[0]
         if escape[0] == "&":
+            import html  # its table of entities is slow to load
+
             character = html.unescape(escape)
         elif escape[0] == "%":
             character = chr(int(escape[-2:], 16))

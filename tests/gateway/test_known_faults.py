@@ -101,13 +101,12 @@ def test_3_responses_has_item_events_numbered_and_a_full_final_output(gateway, p
 
 
 ENDINGS = ('"finish_reason":"', "[DONE]", "message_stop", "content_block_stop", "response.completed", "finishReason")
+BAD_CALL = chat_answer({"tool_calls": [{"index": 0, "id": "c", "function": {"name": "a", "arguments": "{"}}]})
 BREAKS = {
     "cut": [],
     "lost": [drop],
     "error": [sse({"error": {"message": "Overloaded", "type": "overloaded_error"}})],
-    "bad arguments": [
-        chat_answer({"tool_calls": [{"index": 0, "id": "c", "function": {"name": "a", "arguments": "{"}}]})
-    ],
+    "bad arguments": [BAD_CALL.removesuffix(sse("[DONE]"))],  # so the fault is found only after the text has gone out
 }
 
 
@@ -116,13 +115,9 @@ BREAKS = {
 def test_4_a_failed_or_cut_stream_never_ends_as_a_success(gateway, provider, wire, how):
     provider.play([sse(chat_chunk(content="The first half")), *BREAKS[how]])
     gateway.serve(row(CHAT, provider, "m"))
-    with pytest.raises(mmsp.MMSPError) as raised:
+    with pytest.raises(mmsp.ProviderStreamError):
         mmsp.stream("m", "Hi", **gateway.options(wire)).collect()
     streamed = gateway.post(wire)
-    if how == "bad arguments" and streamed.status_code == 502:  # it all came at once, so nothing had been passed on
-        assert "The first half" not in streamed.text
-        return
-    assert how == "bad arguments" or isinstance(raised.value, mmsp.ProviderStreamError)
     endings = [
         word for word in ENDINGS if word in streamed.text and (word != "content_block_stop" or how != "bad arguments")
     ]
@@ -131,6 +126,14 @@ def test_4_a_failed_or_cut_stream_never_ends_as_a_success(gateway, provider, wir
     if wire != "mmsp":
         whole = gateway.post(wire, stream=False)
         assert whole.status_code in (502, 503, 529) and "The first half" not in whole.text
+
+
+@pytest.mark.parametrize("wire", [*WIRES, "mmsp"])
+def test_4_an_answer_that_arrives_whole_and_broken_is_refused_with_a_status(gateway, provider, wire):
+    provider.play([sse(chat_chunk(content="The first half")) + BAD_CALL])
+    gateway.serve(row(CHAT, provider, "m"))
+    response = gateway.post(wire)
+    assert response.status_code == 502 and "The first half" not in response.text
 
 
 @pytest.mark.parametrize("wire", [*WIRES, "mmsp"])

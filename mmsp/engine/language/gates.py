@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from mmsp.engine.language.builders import Template
@@ -24,7 +23,7 @@ class Gated(NamedTuple):
 
 def gated(compiler: Compiler, node: Any) -> Gated:
     """Compile a template. It has a gate if it reads only named fields of one root, and gives null without them."""
-    template = replace(compiler, reads=(reads := Reads())).template(node)
+    template = compiler.but(reads=(reads := Reads())).template(node)
     paths = [path for path in reads.paths if not path or path[0] in compiler.roots]
     if len({path[:1] for path in paths}) == 1 and all(path[1:] for path in paths):
         with suppress(Exception):  # it will fail again when it is run, and be reported then

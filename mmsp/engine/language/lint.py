@@ -29,6 +29,7 @@ PLACEHOLDER = "placeholder"
 
 _LOOK_INSIDE = ("subexpression", "projection", "filter_projection", "flatten")
 _COMPARATORS = ("eq", "ne", "lt", "lte", "gt", "gte")
+_signature_of = cache(inspect.signature)
 
 
 @cache
@@ -169,7 +170,7 @@ class Linter:
     def _function(self, name: str, arguments: list[Node]) -> None:
         functions, built_in = functions_of(self._mark.language), BUILT_IN.FUNCTION_TABLE
         if name in functions:
-            signature = inspect.signature(functions[name])
+            signature = _signature_of(functions[name])
             try:
                 signature.bind(*arguments)
             except TypeError:

@@ -7,7 +7,6 @@ dates are text), refuses duplicate keys and tags, and meets the limits before an
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,12 +27,11 @@ LANGUAGE = 2
 """The newest version of the mapping language. A file that states no version is in language 1."""
 
 
-@dataclass
 class _Origin:
     """What all the marks of one file share."""
 
-    text: bytes = b""
-    language: int = 1
+    def __init__(self, text: bytes = b"") -> None:
+        self.text, self.language = text, 1
 
 
 class Mark(NamedTuple):

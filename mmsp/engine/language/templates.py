@@ -5,9 +5,8 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, Self
 
 from mmsp.engine.language import builders, reuse
 from mmsp.engine.language.builders import NOTHING, Constant, Template, calling, template_of
@@ -32,41 +31,44 @@ class RefusedError(Exception):
     """`$refuse` was reached. The section that holds it decides which public error this becomes."""
 
 
-@dataclass
 class Definitions:
     """A mapping's `define` section, and what compiling its templates has found."""
 
-    templates: dict[str, Any]
-    slots: dict[str, Mark] = field(default_factory=dict)
-    used: set[str] = field(default_factory=set)
-    nodes: int = 0
-    watch: Callable[[Evaluate, Node, Mark], Evaluate] | None = None
-    """Wraps every expression that is compiled, for `mmsp mapping explain`."""
+    def __init__(self, templates: dict[str, Any], watch: Callable[[Evaluate, Node, Mark], Evaluate] | None = None):
+        """`watch` wraps every expression that is compiled, for `mmsp mapping explain`."""
+        self.templates, self.watch = templates, watch
+        self.slots: dict[str, Mark] = {}
+        self.used: set[str] = set()
+        self.nodes = 0
 
 
-@dataclass(frozen=True)
 class Compiler:
     """Turns the templates of one section into functions of a scope, and reports the mistakes in them."""
 
-    definitions: Definitions
-    roots: dict[str, Shape]
-    """Every name in the scope."""
-    allowed: frozenset[str] = frozenset()
-    """Which of `$refuse` and `$slot` this section may use."""
     wrap_result: Callable[[Evaluate, Node], Evaluate] | None = None
     """Wraps every expression whose value ends up in the result."""
     check_result: Callable[[dict[str, Any]], None] | None = None
     """Given each map that is itself a result of the template, rather than a member of one."""
-    reads: Reads = field(default_factory=Reads)
-    """Collects what the compiled expressions read."""
-    _bound: frozenset[str] = frozenset()  # the names that `$each`, `$let` and `$use` have added to the section's roots
-    _hidden: frozenset[str] = frozenset()  # those of them that this definition has not declared
+    _bound = frozenset[str]()  # the names that `$each`, `$let` and `$use` have added to the section's roots
+    _hidden = frozenset[str]()  # those of them that this definition has not declared
     _inside: tuple[str, ...] = ()
     _translator = Translator
 
-    def with_roots(self, **roots: Shape) -> "Compiler":
+    def __init__(self, definitions: Definitions, roots: dict[str, Shape], allowed: frozenset[str] = frozenset()):
+        """`roots` has every name in the scope. `allowed` says which of `$refuse` and `$slot` the section may use."""
+        self.definitions, self.roots, self.allowed = definitions, roots, allowed
+        self.reads = Reads()
+        """Collects what the compiled expressions read."""
+
+    def but(self, **attributes: Any) -> Self:
+        """A copy that differs in these attributes."""
+        other = object.__new__(type(self))
+        other.__dict__ = self.__dict__ | attributes
+        return other
+
+    def with_roots(self, **roots: Shape) -> Self:
         """A compiler for a part of the section that has further roots."""
-        return replace(self, roots=self.roots | roots)
+        return self.but(roots=self.roots | roots)
 
     def template(self, node: Any) -> Template:
         """Compile any YAML value."""
@@ -102,14 +104,15 @@ class Compiler:
     def _compile_apart(self, node: Any, context: object, compile_with: Callable[["Compiler"], Code]) -> reuse.Compiled:
         """Compile with empty records, so that what they then hold was found in this node alone."""
         known, before, check = self.definitions.templates, self.definitions.nodes, self.check_result
-        found, reads, results = Definitions(known, nodes=before), Reads(), []
+        found, reads, results = Definitions(known), Reads(), []
+        found.nodes = before
 
         def check_and_keep(result: dict[str, Any]) -> None:
             results.append(result)
             if check:
                 check(result)
 
-        code = compile_with(replace(self, definitions=found, reads=reads, check_result=check and check_and_keep))
+        code = compile_with(self.but(definitions=found, reads=reads, check_result=check and check_and_keep))
         used, runnable = {name: known[name] for name in found.used}, reuse.Runnable(code, template_of(code))
         return reuse.Compiled(node, context, used, runnable, reads.paths, found.slots, results, found.nodes - before)
 
@@ -138,11 +141,11 @@ class Compiler:
         return self._map(node) if isinstance(node, dict) else self._list(node)
 
     def _binding(self, names: dict[str, Shape]) -> "Compiler":
-        return replace(self, roots=self.roots | names, _bound=self._bound | {*names}, _hidden=self._hidden - {*names})
+        return self.but(roots=self.roots | names, _bound=self._bound | {*names}, _hidden=self._hidden - {*names})
 
     def _value(self, node: Any) -> Code:
         """Compile what is bound to a name, and so is not yet part of the result."""
-        return replace(self, check_result=None, wrap_result=None)._template(node)
+        return self.but(check_result=None, wrap_result=None)._template(node)
 
     def _expression(self, text: str, is_condition: bool = False) -> tuple[Code, Shape, Node]:
         mark, source = mark_of(text), str(text).removeprefix("$")
@@ -184,7 +187,7 @@ class Compiler:
         return node
 
     def _map(self, node: dict[str, Any]) -> Code:
-        members = replace(self, check_result=None)
+        members = self.but(check_result=None)
         entries = {_unescaped(key): members._template(value) for key, value in node.items()}
         return builders.mapping({key: code for key, code in entries.items() if code is not NOTHING})
 
@@ -297,7 +300,7 @@ class Compiler:
         arguments = {key: value for key, value in arguments.items() if node[key] != f"${key}"}
         inner = self._binding(dict.fromkeys(arguments))
         hidden = inner._bound - {*parameters} if key_of(known, name).mark.language > 1 else frozenset()
-        return builders.call(replace(inner, _hidden=hidden, _inside=(*self._inside, name)).code(body), arguments)
+        return builders.call(inner.but(_hidden=hidden, _inside=(*self._inside, name)).code(body), arguments)
 
     def _refuse(self, node: dict[str, Any], mark: Mark) -> Code:
         return builders.passed_to(_refuse, self._value(node["$refuse"]))
@@ -308,7 +311,7 @@ class Compiler:
         if not isinstance(slot, str) or not slot.isidentifier() or (slot in self.roots and not is_free):
             raise mark.error("`$slot` takes a plain name that is not already a root")
         self.definitions.slots.setdefault(slot, mark)
-        inner = replace(self, allowed=self.allowed - {"$slot"})
+        inner = self.but(allowed=self.allowed - {"$slot"})
         return builders.slot(slot, *(inner._template(node.get(key)) for key in ("$part", "$group", "$last")))
 
 

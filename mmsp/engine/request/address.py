@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -99,7 +98,7 @@ def _url_part(compiler: Compiler, node: Any, write: Callable[[Any], str]) -> Tem
 
         return piece
 
-    return replace(compiler, reads=reads_so_far, wrap_result=required).template(node)
+    return compiler.but(reads=reads_so_far, wrap_result=required).template(node)
 
 
 def _escaped(value: Any) -> str:

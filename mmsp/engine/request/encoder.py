@@ -1,7 +1,6 @@
 """Config and messages in, a request body out."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 from mmsp.engine.language.builders import Placed, Scope, Template
@@ -53,9 +52,7 @@ class Encoder:
         """The config keys to hold against the model's facts. A template in language 1 decides for itself."""
 
         compiler = compiler.with_roots(message=shape_of(UniMessage), seen=None)
-        self._items = self._compile_items(
-            document.get("items") or {}, replace(compiler, allowed=_MAY_REFUSE | {"$slot"})
-        )
+        self._items = self._compile_items(document.get("items") or {}, compiler.but(allowed=_MAY_REFUSE | {"$slot"}))
         slots = sorted({*definitions.slots, "parts"})
         for slot in document.get("runs") or {}:
             if slot not in slots:

@@ -57,7 +57,7 @@ class Rules:
         self.key = compiler.template(section["key"]) if section.get("key") else None
         self.error, self._error = compiler.template(section.get("error")), compiler.code(section.get("error"))
 
-        compiler = Compiler(definitions, compiler.roots, check_result=self._check_fragment)
+        compiler = compiler.but(check_result=self._check_fragment)
         self._rules: dict[Text, Code] = {name: compiler.code(node) for name, node in section["rules"].items()}
         self.run: Callable[[Scope, Taker], Any] = function_of(self._write_run, "taker")
         """Add the `with` roots to an event's scope, run its rules, and return what `error` gives."""

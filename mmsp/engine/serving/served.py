@@ -1,6 +1,5 @@
 """A mapping's `serve` section, compiled."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from mmsp.engine.language.builders import Template
@@ -75,7 +74,7 @@ class Served:
         self.error = compiler.with_roots(error=FAULT_SHAPE).template(stream.get("error"))
         self.stop = compiler.with_roots(**_ENDING).template(stream.get("stop"))
         self.body = compiler.with_roots(**_ENDING).template(answer.get("body"))
-        compiler = replace(compiler.with_roots(**_ITEM), allowed=frozenset(["$refuse"]))
+        compiler = compiler.with_roots(**_ITEM).but(allowed=frozenset(["$refuse"]))
         self.items = {
             str(kind): ItemTemplates(
                 compiler.template(item.get("part")),
