@@ -114,7 +114,7 @@ class _Body(httpx.AsyncByteStream):
         self._waiting_since: float | None = None
         self._timer: asyncio.TimerHandle | None = None
         # Fast path: aiohttp sets a new timer for each piece that arrives. One timer can watch them all.
-        if patience and response.connection and (protocol := response.connection.protocol):
+        if patience and response.connection and (protocol := response.connection.protocol) is not None:
             protocol.read_timeout = None
             protocol.start_timeout()
             self._watch(patience)

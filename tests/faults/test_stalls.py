@@ -1,5 +1,6 @@
 """No stream hangs for ever, and none is cut off for being slow."""
 
+import asyncio
 import threading
 import time
 
@@ -54,6 +55,21 @@ def test_silence_in_the_middle_of_an_answer(provider, way):
 def test_silence_after_the_finish_reason_and_the_usage_is_not_a_clean_end(provider, way):
     provider.play([REST.removesuffix(sse("[DONE]")), hold])
     assert isinstance(way.error(ask(provider, timeout=0.4)), mmsp.IncompleteStreamError)
+
+
+def test_the_fast_transport_sets_no_timer_for_each_piece(provider, monkeypatch):
+    monkeypatch.setenv("MMSP_FAST", "1")
+    timers, turns = [], [threading.Event() for _ in range(30)]
+    provider.play([*(step for turn in turns for step in (FIRST, turn)), REST])
+
+    async def read():
+        loop, waiting = asyncio.get_running_loop(), iter(turns)
+        monkeypatch.setattr(loop, "call_at", lambda *a, real=loop.call_at, **k: timers.append(a) or real(*a, **k))
+        async for _ in ask(provider):
+            next(waiting, turns[0]).set()
+
+    asyncio.run(read())
+    assert 0 < len(timers) < 15
 
 
 def test_the_timeout_is_for_silence_not_for_the_whole_answer(provider, way):
