@@ -193,11 +193,8 @@ class _Replay(Call):
     async def _begin(self, driver: Driver, whole: bool) -> list[UniEvent]:
         self._sent.count = self._bodies_sent = 1
         self._refuse_as_recorded()
-        self._chunks = iter([self.body])
+        self._scripted = iter([self.body])
         return await self._next_events(driver, whole)
-
-    async def _next_chunk(self, driver: Driver) -> bytes | None:
-        return next(self._chunks, None)
 
     def _refuse_as_recorded(self) -> None:
         if not 200 <= (status := self.recording.get("status", 200)) < 300:

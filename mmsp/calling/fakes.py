@@ -105,15 +105,12 @@ class _FakeCall(Call):
         self._sent.count, self._bodies_sent = 1, len(self.outgoing.bodies)
         if isinstance(self.answer, BaseException):
             raise self.answer
-        self._frames = (b"data: %s\n\n" % jsontext.dumps(event) for event in self._events(self.answer))
+        self._scripted = (b"data: %s\n\n" % jsontext.dumps(event) for event in self._events(self.answer))
         return await self._next_events(driver, whole)
 
     def _new_decoder(self) -> Decoder:
         plan = load_mapping("mmsp")._plan
         return Decoder(plan.rules, lambda: plan.failures, self.connection.client, None)
-
-    async def _next_chunk(self, driver: Driver) -> bytes | None:
-        return next(self._frames, None)
 
     def _events(self, answer: Message) -> Iterator[dict[str, Any]]:
         for item in answer["content_items"]:

@@ -1,7 +1,7 @@
 """Put the app together: a route for each path that a served wire names."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Awaitable, Iterator
 from typing import get_args
 
 from starlette import routing
@@ -58,11 +58,11 @@ class _Endpoint:
         self._claiming = [route for route in routes if route.action == "listing" and not route.served.lists_any]
         self._usual = next((route for route in routes if route not in self._claiming), routes[0])
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         client = Client(scope, receive, send)
         roots = http_roots(self._usual.path, scope, client)
         route = next((route for route in self._claiming if truthy(route.served.lists(roots))), self._usual)
-        await Exchange(route, roots, scope, client).run(self._guard, self._models)
+        return Exchange(route, roots, scope, client).run(self._guard, self._models)
 
 
 def _routes(settings: GatewayConfig) -> Iterator[Route]:

@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import time
+from collections.abc import Awaitable
 from contextlib import nullcontext, suppress
 from typing import Any, Literal, NamedTuple
 from urllib.parse import parse_qsl
@@ -115,14 +116,14 @@ class Exchange:
         tokens = await counted(self._driver, model.id, question.messages, config, model.options)
         await self._client.respond(200, jsontext.dumps(self._served.count({"tokens": tokens})))
 
-    async def _answer(self, model: Model, question: Question, writer: Writer) -> None:
+    def _answer(self, model: Model, question: Question, writer: Writer) -> Awaitable[None]:
         with _clients_trace(self._client.headers):
             self._line.answer = answer = (model.for_embedding if self._served.embeds else model).ask(question)
         self._writer = writer
         if writer.streams:
             self._client.keep_alive = writer.keep_alive
             self._client.media_type = "text/event-stream" if self._served.is_sse else "application/x-ndjson"
-        await relay(answer, self._driver, writer, self._client)
+        return relay(answer, self._driver, writer, self._client)
 
     async def _fail(self, error: MMSPError | RequestError) -> None:
         client, served, roots = self._client, self._served, {"error": (fault := describe(error))}

@@ -1,6 +1,6 @@
 """One plain call to one model, from its request to its stop event. Blocking and async both run `Call.read`."""
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Iterator, Sequence
 from time import monotonic
 from typing import Any
 
@@ -19,6 +19,8 @@ _GRACE_SECONDS = 1
 
 class Call:
     """One question and its answer. It may take several requests: retries, or batches of texts to embed."""
+
+    _scripted: Iterator[bytes] | None = None  # the body of a fake or a replay, which is read in place of the driver's
 
     def __init__(self, connection: Connection, messages: str | Sequence[Any], config: Any) -> None:
         self.connection, target = connection, connection.target
@@ -160,7 +162,7 @@ class Call:
                 driver.expire_in(_GRACE_SECONDS)
                 self._in_grace = True
             try:
-                chunk = await self._next_chunk(driver)
+                chunk = next(self._scripted, None) if self._scripted else await driver.read()
             except LostError as lost:
                 cause = "the wait timed out" if lost.timed_out else "the connection was lost"
                 events = decoder.end_body(f"{cause} ({lost})")
@@ -175,9 +177,6 @@ class Call:
         if decoder.failure:
             raise decoder.failure
         return []
-
-    def _next_chunk(self, driver: Driver) -> Awaitable[bytes | None]:
-        return driver.read()
 
     def _new_decoder(self) -> Decoder:
         decoder = self.connection.target.decoder()
