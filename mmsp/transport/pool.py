@@ -21,7 +21,8 @@ import httpx
 _IDLE_LIMIT = 100
 _LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=30)  # agents pause between calls to run their tools
 _PROXY_VARIABLES = [case(f"{name}_proxy") for name in ("http", "https", "all", "no") for case in (str.lower, str.upper)]
-_contexts: dict[object, ssl.SSLContext] = {}
+# A local server needs no certificates, which are slow to load, so its context trusts nobody.
+_contexts: dict[object, ssl.SSLContext] = {None: ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}
 _loading: dict[int, threading.Lock] = {}  # by process, since a child may inherit a lock that is held
 
 
@@ -32,7 +33,8 @@ class Route(NamedTuple):
     address: bytes
     host: str
     proxy: str | None
-    certificates: tuple[str | None, str | None]
+    certificates: tuple[str | None, str | None] | None
+    """None if neither the host nor the proxy speaks TLS."""
 
     @classmethod
     def of(cls, request: httpx.Request) -> "Route":
@@ -42,8 +44,10 @@ class Route(NamedTuple):
     @classmethod
     def to(cls, scheme: str, address: bytes, host: str) -> "Route":
         """The same, from the parts of a request."""
-        certificates = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
-        return cls(scheme, address, host, proxy_for(scheme, host), certificates)
+        proxy = proxy_for(scheme, host)
+        is_plain = scheme == "http" and (proxy or "http:").lower().startswith("http:")
+        certificates = None if is_plain else (os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+        return cls(scheme, address, host, proxy, certificates)
 
     def options(self) -> dict[str, Any]:
         """The arguments for a transport that serves this route."""

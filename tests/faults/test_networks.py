@@ -133,6 +133,12 @@ def test_a_certificate_for_another_name(secure, way):
     assert secure.requests == []
 
 
+def test_plain_http_loads_no_certificates(provider, way, monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+    provider.play(HELLO)
+    assert way.answer(ask(provider)) == "Hello"
+
+
 def test_a_certificate_file_that_is_missing_is_named(secure, way, monkeypatch, tmp_path):
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
     error = way.error(ask(secure))

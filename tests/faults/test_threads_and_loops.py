@@ -255,11 +255,11 @@ def test_a_call_starts_no_thread(provider, way, monkeypatch):
     assert stream.text == "Hello"
 
 
-def test_threads_that_start_together_load_the_certificates_once(provider, monkeypatch, tmp_path):
+def test_threads_that_start_together_load_the_certificates_once(secure, monkeypatch, tmp_path):
     loads, create = [], httpx.create_ssl_context
     monkeypatch.setattr(httpx, "create_ssl_context", lambda: loads.append(time.sleep(0.05)) or create())
     monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))  # a setting that no other test has loaded
-    provider.play(echo)
+    secure.play(echo)
     with ThreadPoolExecutor(8) as threads:
-        list(threads.map(lambda _: ask(provider).collect(), range(8)))
+        list(threads.map(lambda _: ask(secure).collect(), range(8)))
     assert len(loads) == 1

@@ -5,10 +5,10 @@ It cannot say whether another chunk is ready. So a task reads on until it has to
 """
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from time import monotonic
 
-_QUICK_SECONDS = 0.0001  # a read that takes less than this did not wait for the network
+_QUICK_SECONDS = 0.0002  # a read that follows the last this closely shows that the last did not wait
 _QUICK_READS = 4  # so many in a row are a burst; for fewer, a task would cost more than it saves
 _MOST_BYTES = 64 * 1024
 
@@ -18,16 +18,19 @@ class Bursts(AsyncIterator[bytes]):
 
     def __init__(self, chunks: AsyncIterator[bytes]) -> None:
         self._chunks = chunks
-        self._quick_reads = 0
+        self._quick_reads, self._last_read = 0, 0.0
         self._task: asyncio.Task[Exception | None] | None = None
         self._gathered: list[bytes] = []
 
-    async def __anext__(self) -> bytes:
-        if self._quick_reads < _QUICK_READS and not self._task:
-            began = monotonic()
-            chunk = await anext(self._chunks)
-            self._quick_reads = self._quick_reads + 1 if monotonic() - began < _QUICK_SECONDS else 0
-            return chunk
+    def __anext__(self) -> Awaitable[bytes]:
+        if not self._task:
+            earlier, self._last_read = self._last_read, monotonic()
+            self._quick_reads = self._quick_reads + 1 if self._last_read - earlier < _QUICK_SECONDS else 0
+            if self._quick_reads < _QUICK_READS:
+                return self._chunks.__anext__()
+        return self._next_burst()
+
+    async def _next_burst(self) -> bytes:
         if not self._task:
             self._task = asyncio.create_task(self._gather())
             await asyncio.sleep(0)  # in which the task runs until it has to wait
