@@ -70,12 +70,7 @@ def mapping(members: dict[str, Code]) -> Code:
         program.line(f"if not {result}: {result} = None")
         return result
 
-    def write_the_only(program: Program) -> str:  # Fast path: most fragments have one key, and it is often null.
-        ((key, member),) = members.items()
-        value = program.write(member)
-        return program.assign(f"None if {value} is None else {{{program.value(key)}: {value}}}")
-
-    return write_the_only if len(members) == 1 else write
+    return write
 
 
 def sequence(members: list[tuple[Code, bool]]) -> Code:
