@@ -18,7 +18,7 @@ export interface Options {
   timeoutMs?: number;
   /** How often a request is sent again after a passing failure, if none of its events has reached you. The default is 2. */
   maxRetries?: number;
-  /** Your own `fetch` for the provider's requests, such as a fake one in a test. */
+  /** Sends the provider's requests in place of the global `fetch`. It should pass on all of `init`. */
   fetch?: Fetch;
   /** Whether an image that must be downloaded may come from a private or local address. */
   allowPrivateImages?: boolean;

@@ -34,6 +34,13 @@ test("an image at a private address is fetched only if that is allowed, and gets
   assert.doesNotMatch(JSON.stringify(images.requests), /4f9a/);
 });
 
+test("a download is not left to the global fetch, which could connect to an address that was not checked", async (t) => {
+  const images = await serve(t, file(PNG));
+  const { mock } = t.mock.method(globalThis, "fetch", async () => Response.json({}, { status: 400 }));
+  await failure(UpstreamError, look(images.url, { baseUrl: images.url, apiKey: "k", allowPrivateImages: true }));
+  assert.deepEqual([images.requests.length, mock.callCount()], [1, 1]);
+});
+
 test("what is no image is refused, with the reason", async (t) => {
   const { options } = await serve(t, json(400, {}));
   const replies: Array<[Reply, RegExp]> = [

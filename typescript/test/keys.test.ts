@@ -1,12 +1,31 @@
 import assert from "node:assert/strict";
 import { generateKeyPairSync } from "node:crypto";
 import { join } from "node:path";
-import { test } from "node:test";
+import { type TestContext, test } from "node:test";
 import { inspect } from "node:util";
 import * as mmsp from "../src/index.js";
 import { answers, failure, folderOf, frame, json, KEY, type Reply, serve, setEnvironment } from "./support.js";
 
 const refuses = json(400, {});
+const issues = json(200, { access_token: "issued-7f3a9c", expires_in: 3600 });
+
+function serviceAccount(token_uri: string) {
+  const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
+  const private_key = privateKey.export({ type: "pkcs8", format: "pem" });
+  return { type: "service_account", client_email: "a@acme.example", token_uri, project_id: "acme", private_key };
+}
+
+/** Makes these Google's default credentials, and gives a call whose requests reach a provider on loopback. */
+async function withDefaultCredentials(t: TestContext, credentials: unknown, reply = refuses) {
+  const { url, requests } = await serve(t, reply);
+  const file = join(folderOf(t, { "credentials.json": credentials }), "credentials.json");
+  // The proxy keeps on loopback any request that misses its stand-in.
+  setEnvironment(t, { GOOGLE_APPLICATION_CREDENTIALS: file, HTTPS_PROXY: url });
+  const rerouted: mmsp.Fetch = (to, init) => fetch(url + new URL(to).pathname, init);
+  const call = (options: mmsp.Options = { fetch: rerouted }) =>
+    mmsp.stream("vertex:gemini-2.5-flash", "Hi", {}, { ...options, maxRetries: 0 }).collect();
+  return { url, requests, call };
+}
 
 test("the environment's key goes only to the URL that it was set for", async (t) => {
   const { url, requests } = await serve(t, answers());
@@ -94,13 +113,7 @@ test("a service account gets one token for many calls, and its private key is ne
     json(200, { access_token: "issued", expires_in: 3600 }),
   );
   const { url, requests } = await serve(t, refuses);
-  const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
-  const account = {
-    client_email: "a@acme.example",
-    token_uri: issuer.url,
-    project_id: "acme",
-    private_key: privateKey.export({ type: "pkcs8", format: "pem" }),
-  };
+  const account = serviceAccount(issuer.url);
   const call = (key: object) =>
     mmsp.stream("vertex:gemini-2.5-flash", "Hi", {}, { baseUrl: url, apiKey: JSON.stringify(key) }).collect();
   assert.match((await failure(mmsp.AuthenticationError, call(account))).message, /invalid_grant/);
@@ -109,6 +122,56 @@ test("a service account gets one token for many calls, and its private key is ne
   assert.match(requests[1]?.url ?? "", /\/projects\/acme\//);
   const error = await failure(mmsp.ApiKeyRequiredError, call({ ...account, private_key: KEY }));
   assert.doesNotMatch(inspect(error), /4f9a/);
+});
+
+test("a service account in the default credentials signs in at its own issuer, and names the project", async (t) => {
+  const issuer = await serve(t, issues);
+  const quotes = json(401, { error: { message: "bad token issued-7f3a9c" } });
+  const { url, requests, call } = await withDefaultCredentials(t, serviceAccount(issuer.url), quotes);
+  await failure(mmsp.ApiKeyRequiredError, call({ baseUrl: url }));
+  assert.equal(issuer.requests.length, 0);
+  for (const error of await Promise.all([call(), call()].map((work) => failure(mmsp.AuthenticationError, work)))) {
+    assert.equal(error.providerMessage, "bad token ***");
+  }
+  assert.deepEqual([issuer.requests.length, requests[1]?.headers.authorization], [1, "Bearer issued-7f3a9c"]);
+  const assertion = new URLSearchParams(issuer.requests[0]?.body).get("assertion") ?? "";
+  const { iss, scope } = JSON.parse(Buffer.from(assertion.split(".")[1] ?? "", "base64url").toString());
+  assert.deepEqual([iss, scope], ["a@acme.example", "https://www.googleapis.com/auth/cloud-platform"]);
+  setEnvironment(t, { GOOGLE_CLOUD_PROJECT: "named" });
+  await failure(mmsp.AuthenticationError, call());
+  assert.deepEqual(
+    requests.map((request) => /projects\/(\w+)/.exec(request.url)?.[1]),
+    ["acme", "acme", "named"],
+  );
+});
+
+test("a user's login in the default credentials is refreshed through the global fetch", async (t) => {
+  const issuer = await serve(t, json(400, { error: "invalid_grant" }), issues);
+  const login = { type: "authorized_user", client_id: "id", client_secret: "secret", refresh_token: KEY };
+  const { requests, call } = await withDefaultCredentials(t, login);
+  setEnvironment(t, { GOOGLE_CLOUD_PROJECT: "named" });
+  const real = fetch;
+  t.mock.method(globalThis, "fetch", (url: URL | string, init: RequestInit) =>
+    real(String(url).replace("https://oauth2.googleapis.com", issuer.url), init),
+  );
+  const error = await failure(mmsp.AuthenticationError, call());
+  assert.match(error.message, /invalid_grant/);
+  assert.doesNotMatch(inspect(error), /4f9a/);
+  await failure(mmsp.UpstreamError, call());
+  assert.equal(new URLSearchParams(issuer.requests[1]?.body).get("refresh_token"), KEY);
+  assert.equal(requests[0]?.headers.authorization, "Bearer issued-7f3a9c");
+});
+
+test("default credentials that cannot be used say so, and show no key", async (t) => {
+  setEnvironment(t, { GOOGLE_CLOUD_PROJECT: "named" });
+  const issuer = await serve(t, (response) => response.destroy());
+  const account = serviceAccount(issuer.url);
+  for (const credentials of [`{"private_key": ${KEY}}`, {}, { ...account, private_key: KEY }]) {
+    const error = await failure(mmsp.ApiKeyRequiredError, (await withDefaultCredentials(t, credentials)).call());
+    assert.match(error.message, /GOOGLE_APPLICATION_CREDENTIALS/);
+    assert.doesNotMatch(inspect(error), /4f9a/);
+  }
+  await failure(mmsp.ConnectionFailedError, (await withDefaultCredentials(t, account)).call());
 });
 
 test("an exchanged token is shared while it lasts, and a refusal is not kept", async (t) => {

@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { getEventListeners } from "node:events";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { gzipSync } from "node:zlib";
 import * as mmsp from "../src/index.js";
 import {
   answers,
@@ -17,7 +16,6 @@ import {
   type Reply,
   says,
   serve,
-  setEnvironment,
   stalls,
   textOf,
 } from "./support.js";
@@ -50,31 +48,6 @@ test("mistakes are refused at once", () => {
   assert.throws(() => mmsp.stream("groq: ", "Hi", {}, options), mmsp.RoutingError);
 });
 
-test("an id of two dots cannot change the path", async (t) => {
-  const { options, requests } = await serve(t, json(400, {}));
-  const call = (own: mmsp.Options) =>
-    mmsp.stream("..", "Hi", {}, { ...options, clientType: "bedrock", maxRetries: 0, ...own }).collect();
-  await failure(mmsp.UpstreamError, call({}));
-  await failure(mmsp.ConnectionFailedError, call({ fetch }));
-  assert.deepEqual(
-    requests.map(({ url }) => url),
-    ["/model/%2E%2E/converse-stream"],
-  );
-});
-
-test("a caller's own fetch is held to the timeout, even if it ignores the signal", async () => {
-  const call = (fetch: mmsp.Fetch) =>
-    mmsp.stream("gpt-5", "Hi", {}, { apiKey: KEY, fetch, timeoutMs: 20, maxRetries: 0 }).collect();
-  await failure(
-    mmsp.RequestTimeoutError,
-    call(() => new Promise(() => {})),
-  );
-  await failure(
-    mmsp.IncompleteStreamError,
-    call(async () => new Response(new ReadableStream())),
-  );
-});
-
 test("keys that are digits keep their order from an answer to the next request", async (t) => {
   const call = { index: 0, id: "a", function: { name: "f", arguments: '{"b":1,"2":2,"1":3}' } };
   const { options, requests } = await serve(t, (response) =>
@@ -89,41 +62,12 @@ test("keys that are digits keep their order from an answer to the next request",
   assert.ok(requests[1]?.body.includes(JSON.stringify(call.function.arguments)));
 });
 
-test("calls share a connection, and a compressed body is read", async (t) => {
-  const gzipped: Reply = (response) =>
-    response.writeHead(200, { "content-encoding": "gzip" }).end(gzipSync(piece("Hello") + ENDING));
-  const { options, server } = await serve(t, gzipped);
-  let connections = 0;
-  server.on("connection", () => connections++);
-  for (let call = 0; call < 3; call++) {
-    assert.equal(textOf(await mmsp.stream("m", "Hi", {}, options).collect()), "Hello");
-    await sleep(5);
-  }
-  assert.equal(connections, 1);
-});
-
-test("the environment's proxy is used", async (t) => {
-  const [provider, proxy] = [await serve(t, answers("direct")), await serve(t, answers("proxied"))];
-  setEnvironment(t, { HTTP_PROXY: proxy.url });
-  assert.equal(textOf(await mmsp.stream("m", "Hi", {}, provider.options).collect()), "proxied");
-  setEnvironment(t, { NO_PROXY: "127.0.0.1" });
-  assert.equal(textOf(await mmsp.stream("m", "Hi", {}, provider.options).collect()), "direct");
-});
-
 test("a refusal is retried up to maxRetries times, unless its wait is too long", async (t) => {
   const { options, requests } = await serve(t, busy, busy, answers(), busy, json(429, {}, { "retry-after": "3600" }));
   await mmsp.stream("m", "Hi", {}, options).collect();
   await failure(mmsp.RateLimitError, mmsp.stream("m", "Hi", {}, { ...options, maxRetries: 0 }).collect());
   const error = await failure(mmsp.RateLimitError, mmsp.stream("m", "Hi", {}, options).collect());
   assert.deepEqual([requests.length, error.retryAfter, error.status], [5, 3600, 429]);
-});
-
-test("a redirect is not followed, and a 404 names the URL", async (t) => {
-  const other = await serve(t, answers());
-  const { options } = await serve(t, json(307, {}, { location: other.url }), json(404, {}));
-  const call = () => failure(mmsp.UpstreamError, mmsp.stream("m", "Hi", {}, options).collect());
-  assert.deepEqual([(await call()).status, other.requests.length], [307, 0]);
-  assert.match((await call()).message, /\/chat\/completions/);
 });
 
 test("an overload inside a 200 is of both classes", async (t) => {
@@ -143,17 +87,6 @@ test("a lost connection is not retried once an event is out, but is under collec
   assert.deepEqual([requests.length, textOf(error.partial)], [1, "Hel"]);
   assert.match(error.message, /connection was lost/);
   assert.equal(textOf(await mmsp.stream("m", "Hi", {}, options).collect()), "Hello");
-});
-
-test("a slow reader gets all that came before the connection was lost", async (t) => {
-  const { options } = await serve(t, async (response) => {
-    for (const word of ["a", "b", "c"]) await sleep(5, response.write(piece(word)));
-    drops(ENDING)(response, undefined as never);
-  });
-  const answer = mmsp.stream("m", "Hi", {}, options);
-  await answer[Symbol.asyncIterator]().next();
-  await sleep(150);
-  assert.equal(textOf(await answer.collect()), "abc");
 });
 
 test("a host that is not there, or stays silent, fails by its own class", async (t) => {

@@ -9,9 +9,8 @@ import { MMSPError, UnsupportedOperationError, UpstreamError } from "../errors.j
 import { checkOptions, type Options } from "../options.js";
 import type { JsonMap } from "../protocol/json.js";
 import { MAX_REFUSAL, MAX_RETRY_AFTER } from "../protocol/limits.js";
-import { abortable, checkSignal, Exchange, LostError } from "./exchange.js";
+import { abortable, checkSignal, Exchange, type HttpRequest, LostError } from "./exchange.js";
 import { Secrets, withoutSecrets } from "./secrets.js";
-import { byFetch, type HttpRequest } from "./senders.js";
 import { signIn } from "./sign-in/index.js";
 
 /** A model may think for minutes before it sends a byte. */
@@ -20,6 +19,8 @@ const DEFAULT_TIMEOUT_MS = 600_000;
 const REFUSAL_MS = 10_000;
 /** Stands in for a key that a function will give, since a call is encoded before that function can be awaited. */
 const KEY_TO_COME = "key";
+/** `fetch` resolves such a segment even when it is percent-encoded, which would change the path. */
+const DOT_SEGMENT = /^[^?]*\/(?:%2E){1,2}(?:[/?]|$)/;
 
 /** What a request is made from. */
 export interface Errand {
@@ -60,7 +61,7 @@ export class Connection {
     checkSignal(signal);
     const request = await abortable(this.request(errand), signal);
     const { timeoutMs, fetch } = this.options;
-    const conditions = { timeoutMs: timeoutMs ?? DEFAULT_TIMEOUT_MS, send: fetch && byFetch(fetch), signal };
+    const conditions = { timeoutMs: timeoutMs ?? DEFAULT_TIMEOUT_MS, fetch, signal };
     const exchange = await this.reaching(Exchange.open(request, conditions));
     if (exchange.ok) return exchange;
     exchange.expireIn(REFUSAL_MS);
@@ -102,6 +103,7 @@ export class Connection {
     const { url, headers } = target.locate(address, { ...roots, api_key: apiKey, project }, page);
     if (url === null)
       throw new UnsupportedOperationError(target.client, "list_models", "this endpoint has no list of models");
+    if (DOT_SEGMENT.test(url)) throw target.refusal("an id that is `.` or `..` cannot be sent in a URL");
     const request = {
       url,
       body,

@@ -10,11 +10,11 @@ import { lookup } from "node:dns/promises";
 import { BlockList, isIP, type LookupFunction } from "node:net";
 import { imageType } from "../engine/language/media.js";
 import { InvalidMessageError, preview } from "../errors.js";
+import type { Fetch } from "../options.js";
 import { MAX_IMAGE, MAX_REDIRECTS } from "../protocol/limits.js";
 import { abortable, Exchange, LostError } from "./exchange.js";
-import { newAgent } from "./pool.js";
+import { newAgent } from "./proxies.js";
 import { withoutSecrets } from "./secrets.js";
-import { byAgent } from "./senders.js";
 
 const DOWNLOAD_MS = 60_000;
 const HEADERS = { accept: "image/*", "accept-encoding": "identity" };
@@ -64,15 +64,17 @@ export function isPublic(address: string): boolean {
 }
 
 async function download(first: string, options: DownloadOptions): Promise<string> {
+  // A wrapper around the global `fetch` could drop the agent, and with it the addresses that were checked.
+  const { fetch } = await import("undici");
   const deadline = Date.now() + DOWNLOAD_MS;
   let url = parsed(first);
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const agent = newAgent(await checkedLookup(url.hostname, options));
+    const agent = await newAgent(await checkedLookup(url.hostname, options));
     let exchange: Exchange | undefined;
     try {
       exchange = await Exchange.open(
         { url: url.origin + url.pathname + url.search, headers: HEADERS },
-        { send: byAgent(agent), signal: options.signal, timeoutMs: Math.max(1, deadline - Date.now()) },
+        { fetch: fetch as Fetch, agent, signal: options.signal, timeoutMs: Math.max(1, deadline - Date.now()) },
       );
       exchange.expireIn(Math.max(1, deadline - Date.now()));
       const { location } = exchange.headers;

@@ -1,18 +1,31 @@
 /** One HTTP request and its response, under a timeout and the caller's signal. */
 
+import type { Dispatcher } from "undici";
 import type { ResponseHeaders } from "../engine/response/failures.js";
 import { AbortedError, ConnectionFailedError, RequestTimeoutError, type UpstreamError } from "../errors.js";
-import { sharedAgent } from "./pool.js";
-import { byAgent, type HttpRequest, type HttpResponse, type Sender } from "./senders.js";
+import type { Fetch } from "../options.js";
+import { Relay } from "./relay.js";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** `fetch` turns this status into an error that has no text. */
+const PROXY_REFUSED = 407;
+const OWN_HEADERS = { "accept-encoding": "gzip, deflate", "user-agent": "mmsp" };
+
+export interface HttpRequest {
+  url: string;
+  headers: Record<string, string>;
+  /** Without one, the request is a GET. */
+  body?: string;
+}
 
 export interface Conditions {
   /** The longest silence. */
   timeoutMs: number;
   signal?: AbortSignal;
-  /** By default, the request goes by the connections that all calls share. */
-  send?: Sender;
+  /** By default, the global `fetch` as it is when the request is sent. */
+  fetch?: Fetch;
+  /** Connections for this request alone. */
+  agent?: Dispatcher;
 }
 
 /** The connection failed, or stayed silent for too long. */
@@ -38,7 +51,8 @@ export class Exchange {
   private readonly controller = new AbortController();
   private readonly silence: NodeJS.Timeout;
   private deadline: NodeJS.Timeout | undefined;
-  private response: HttpResponse | undefined;
+  private relay: Relay | undefined;
+  private reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
   private isWaiting = true;
   private isOver = false;
 
@@ -46,12 +60,8 @@ export class Exchange {
   static async open(request: HttpRequest, conditions: Conditions): Promise<Exchange> {
     checkSignal(conditions.signal);
     const exchange = new Exchange(conditions);
-    const { signal } = exchange.controller;
     try {
-      const send = conditions.send ?? byAgent(sharedAgent());
-      const response = await abortable(send(request, signal), signal);
-      [exchange.response, exchange.status, exchange.headers] = [response, response.status, response.headers];
-      exchange.isWaiting = false;
+      await abortable(exchange.send(request), exchange.controller.signal);
       return exchange;
     } catch (error) {
       const failure = exchange.failure(error);
@@ -63,8 +73,7 @@ export class Exchange {
   private constructor(private readonly conditions: Conditions) {
     const { timeoutMs, signal } = conditions;
     // The time that the caller spends between two reads is not the provider's silence.
-    const onSilence = () =>
-      this.isWaiting && this.controller.abort(new LostError(`nothing came for ${timeoutMs} ms`, true));
+    const onSilence = () => this.isWaiting && this.abort(new LostError(`nothing came for ${timeoutMs} ms`, true));
     this.silence = setTimeout(onSilence, Math.min(timeoutMs, LONGEST_TIMER_MS));
     signal?.addEventListener("abort", this.onAbort);
   }
@@ -78,9 +87,12 @@ export class Exchange {
     this.isWaiting = true;
     this.silence.refresh().ref();
     try {
-      const chunk = await this.response?.read();
-      this.isOver = !chunk;
-      return chunk;
+      const chunk = (await this.reader?.read())?.value;
+      if (chunk) return chunk;
+      this.controller.signal.throwIfAborted();
+      if (this.relay?.loss) throw this.relay.loss;
+      this.isOver = true;
+      return undefined;
     } catch (error) {
       throw this.failure(error);
     } finally {
@@ -107,10 +119,7 @@ export class Exchange {
 
   /** Gives the rest of the body this long, however busy it is. Only the first call counts. */
   expireIn(milliseconds: number): void {
-    this.deadline ??= setTimeout(
-      () => this.controller.abort(new LostError("the body took too long", true)),
-      milliseconds,
-    );
+    this.deadline ??= setTimeout(() => this.abort(new LostError("the body took too long", true)), milliseconds);
   }
 
   /** A connection whose body was read to its end is kept for the next request, and any other is closed. */
@@ -118,10 +127,41 @@ export class Exchange {
     clearTimeout(this.silence);
     clearTimeout(this.deadline);
     this.conditions.signal?.removeEventListener("abort", this.onAbort);
-    if (!this.isOver) this.controller.abort(new AbortedError());
+    if (!this.isOver) this.abort(new AbortedError());
   }
 
-  private readonly onAbort = () => this.controller.abort(new AbortedError(this.conditions.signal?.reason));
+  private readonly onAbort = () => this.abort(new AbortedError(this.conditions.signal?.reason));
+
+  private async send({ url, headers, body }: HttpRequest): Promise<void> {
+    const fetch = this.conditions.fetch ?? globalThis.fetch;
+    const relay = await Relay.to(this.conditions.agent);
+    relay.onDamage = ({ message }) => this.abort(new LostError(message, false));
+    const init = {
+      method: body === undefined ? "GET" : "POST",
+      headers: { ...OWN_HEADERS, ...headers },
+      body,
+      signal: this.controller.signal,
+      redirect: "manual",
+      dispatcher: relay.asDispatcher(),
+    } as const;
+    let response: Response;
+    try {
+      response = await fetch(url, init);
+    } catch (error) {
+      if (relay.status !== PROXY_REFUSED) throw error;
+      response = new Response("the proxy asks for a user and a password", { status: PROXY_REFUSED });
+    }
+    this.relay = relay;
+    this.status = response.status;
+    this.headers = Object.fromEntries(response.headers);
+    this.reader = response.body?.getReader();
+    this.isWaiting = false;
+  }
+
+  private abort(reason: Error): void {
+    this.controller.abort(reason);
+    this.reader?.cancel().catch(() => {}); // a fake `fetch` may well ignore the signal
+  }
 
   private failure(error: unknown): Error {
     if (this.controller.signal.aborted) return this.controller.signal.reason;

@@ -6,9 +6,8 @@ import { type Json, memberOf, tryJson } from "../../protocol/json.js";
 import { MAX_REFUSAL } from "../../protocol/limits.js";
 import { faultsOf, pointer } from "../../protocol/problems.js";
 import type { Schema } from "../../protocol/schemas.js";
-import { Exchange, LostError } from "../exchange.js";
+import { Exchange, type HttpRequest, LostError } from "../exchange.js";
 import { withoutSecrets } from "../secrets.js";
-import type { HttpRequest } from "../senders.js";
 import { type Attempt, ISSUER_TIMEOUT_MS, keeper, type SignedIn } from "./mechanism.js";
 
 /** A token must still be good when its request arrives. */

@@ -3,8 +3,8 @@
 import type { Target } from "../../engine/target.js";
 import { UnsupportedOperationError } from "../../errors.js";
 import type { JsonMap } from "../../protocol/json.js";
+import type { HttpRequest } from "../exchange.js";
 import type { Secrets } from "../secrets.js";
-import type { HttpRequest } from "../senders.js";
 
 export const ISSUER_TIMEOUT_MS = 30_000;
 const MAX_KEPT = 256;

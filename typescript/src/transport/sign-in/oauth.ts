@@ -4,19 +4,23 @@ import type { AuthClient, GoogleAuth } from "google-auth-library";
 import type { Target } from "../../engine/target.js";
 import { AuthenticationError, ConnectionFailedError } from "../../errors.js";
 import { isMap, memberOf, tryJson } from "../../protocol/json.js";
+import { Relay } from "../relay.js";
 import { type Attempt, ISSUER_TIMEOUT_MS, keeper, optional, type SignedIn, variablesLike } from "./mechanism.js";
 
+const USUAL_ISSUER = "https://oauth2.googleapis.com/token";
 const ACCOUNT_FIELDS = ["client_email", "token_uri", "private_key"];
 const NOT_AN_ACCOUNT = `the key is not a service account's JSON, with ${ACCOUNT_FIELDS.join(", ")}`;
 const NONE_FOUND = "no usable credentials: set GOOGLE_APPLICATION_CREDENTIALS, or pass apiKey";
 
-const sources = keeper<GoogleAuth<AuthClient>>();
+type Source = GoogleAuth<AuthClient>;
+
+const sources = keeper<Source>();
 
 export async function oauth({ target, apiKey, parameters, secrets }: Attempt): Promise<SignedIn> {
   const named = parameters.project ? String(parameters.project) : null;
   let [token, project] = [apiKey, named];
   if (!apiKey || apiKey.startsWith("{")) {
-    const source = await sourceFor(target, apiKey, String(parameters.scope));
+    const source = await sourceFor(target, apiKey, String(parameters.scope), named);
     token = await tokenFrom(source, target, apiKey ? NOT_AN_ACCOUNT : NONE_FOUND);
     secrets.add(token);
     // An account that was passed says more than the environment does; one that was found there does not.
@@ -28,27 +32,45 @@ export async function oauth({ target, apiKey, parameters, secrets }: Attempt): P
   return { apiKey: token, project };
 }
 
-async function sourceFor(target: Target, key: string | null, scopes: string): Promise<GoogleAuth<AuthClient>> {
-  const { GoogleAuth } = await optional(target, "google-auth-library", import("google-auth-library"));
-  const transporterOptions = { timeout: ISSUER_TIMEOUT_MS, follow: 0 };
-  if (!key) {
-    const make = () => new GoogleAuth({ scopes, clientOptions: { transporterOptions } });
-    return sources([scopes, variablesLike(/^(?:GOOGLE|CLOUDSDK)_/)], make);
-  }
+async function sourceFor(target: Target, key: string | null, scopes: string, project: string | null): Promise<Source> {
+  const { GoogleAuth, gaxios } = await optional(target, "google-auth-library", import("google-auth-library"));
+  const credentials = key ? accountIn(target, key) : undefined;
+  return sources([scopes, project, key || variablesLike(/^(?:GOOGLE|CLOUDSDK)_/)], () => {
+    const transporter = new gaxios.Gaxios({ timeout: ISSUER_TIMEOUT_MS, follow: 0 });
+    // With no `projectId`, the library may run `gcloud` and ask the metadata server for one.
+    const source = new GoogleAuth({
+      scopes,
+      credentials,
+      projectId: project ?? undefined,
+      clientOptions: { transporter },
+    });
+    transporter.interceptors.request.add({
+      resolved: async (request) =>
+        request.url.href === USUAL_ISSUER ? { ...request, url: issuerOf(source), fetchImplementation } : request,
+    });
+    return source;
+  });
+}
+
+function accountIn(target: Target, key: string): { type: string } {
   const account = tryJson(key);
   if (!isMap(account) || !ACCOUNT_FIELDS.every((name) => typeof account[name] === "string")) {
     throw target.keyRequired(NOT_AN_ACCOUNT);
   }
   // Any other type of credentials could make the library read a file or run a program.
-  const credentials = { ...account, type: "service_account" };
-  // The library ignores `token_uri`, which an account sets to go through a private endpoint.
-  const fetchImplementation = (_url: unknown, init?: RequestInit) =>
-    fetch(account.token_uri as string, { ...init, redirect: "manual" });
-  const clientOptions = { transporterOptions: { ...transporterOptions, fetchImplementation } };
-  return sources([scopes, key], () => new GoogleAuth({ scopes, credentials, clientOptions }));
+  return { ...account, type: "service_account" };
 }
 
-async function tokenFrom(source: GoogleAuth<AuthClient>, target: Target, whyUnusable: string): Promise<string> {
+/** The library ignores `token_uri`, which a service account sets to go through a private endpoint. */
+function issuerOf({ jsonContent }: Source): URL {
+  const own = jsonContent?.type === "service_account" && memberOf(jsonContent, "token_uri");
+  return new URL(String(own || USUAL_ISSUER));
+}
+
+const fetchImplementation: typeof fetch = async (url, init) =>
+  fetch(url, { ...init, redirect: "manual", dispatcher: (await Relay.to()).asDispatcher() });
+
+async function tokenFrom(source: Source, target: Target, whyUnusable: string): Promise<string> {
   try {
     const token = await source.getAccessToken();
     if (token) return token;

@@ -3,7 +3,7 @@
 import { type BinaryLike, createHash, createHmac, type Hash, type Hmac } from "node:crypto";
 import { variable } from "../../engine/request/endpoint.js";
 import type { Target } from "../../engine/target.js";
-import type { HttpRequest } from "../senders.js";
+import type { HttpRequest } from "../exchange.js";
 import { type Attempt, keeper, optional, type SignedIn, variablesLike } from "./mechanism.js";
 
 interface Credentials {

@@ -1,0 +1,86 @@
+/**
+ * The `dispatcher` that each request gives to `fetch`. It mends two habits of Node's `fetch`, and a mock may ignore it.
+ *
+ * Node gives up after 300 seconds of silence, and a model may think for longer. And when a connection is lost, Node
+ * discards the bytes that have not been read yet, though they may be the end of a whole answer.
+ */
+
+import type { Dispatcher } from "undici";
+import { proxyAgent } from "./proxies.js";
+
+type Handler = Dispatcher.DispatchHandler;
+
+export class Relay {
+  /** The status that came, or 0. */
+  status = 0;
+  /** Why the body stopped short. `fetch` was told that it had ended, and so gives out every byte that came. */
+  loss: Error | undefined;
+  /** Is told of a body that cannot be inflated. Before Node 24, its reader might otherwise wait for ever. */
+  onDamage: ((error: Error) => void) | undefined;
+
+  /** Without an agent, a request goes by the environment's proxy, or else where the program's other requests go. */
+  static async to(agent?: Dispatcher): Promise<Relay> {
+    return new Relay(agent ?? (isMocked() ? undefined : await proxyAgent()));
+  }
+
+  private constructor(private readonly agent: Dispatcher | undefined) {}
+
+  /** `fetch` asks this, in order to give undici's `MockAgent` a body that it can match. */
+  get isMockActive(): boolean {
+    return !this.agent && isMocked();
+  }
+
+  /** `fetch` uses no other member of a dispatcher. */
+  asDispatcher(): RequestInit["dispatcher"] {
+    return this as never;
+  }
+
+  dispatch(options: Dispatcher.DispatchOptions, handler: Handler): boolean {
+    const version = handler.onRequestStart ? 2 : 1;
+    [this.status, this.loss] = [0, undefined]; // a wrapper around `fetch` may send the request again
+    const keeping = version === 2 ? keepingBody(handler, this) : keepingBodyV1(handler, this);
+    const agent = this.agent ?? globalDispatcher(version);
+    return agent.dispatch({ ...options, headersTimeout: 0, bodyTimeout: 0 }, Object.setPrototypeOf(keeping, handler));
+  }
+}
+
+/** Every copy of undici, Node's own too, keeps it under a symbol that names the version of the handlers' interface. */
+function globalDispatcher(version: 1 | 2): Dispatcher & { isMockActive?: boolean } {
+  return Reflect.get(globalThis, Symbol.for(`undici.globalDispatcher.${version}`));
+}
+
+function isMocked(): boolean {
+  return Boolean(globalDispatcher(2)?.isMockActive || globalDispatcher(1)?.isMockActive);
+}
+
+/** The methods to lay over a handler, so that an error after the headers reaches it as the body's end. */
+function keepingBody(handler: Handler, relay: Relay): Handler {
+  return {
+    onResponseStart(controller, status, ...rest) {
+      relay.status = status;
+      handler.onResponseStart?.call(this, controller, status, ...rest);
+    },
+    onResponseError(controller, error) {
+      if (relay.status < 200) return handler.onResponseError?.call(this, controller, error);
+      relay.loss = error;
+      this.onResponseEnd?.(controller, {});
+    },
+  };
+}
+
+/** The same for the interface that `fetch` uses before Node 26. */
+function keepingBodyV1(handler: Handler, relay: Relay): Handler {
+  return {
+    onHeaders(status, ...rest) {
+      relay.status = status;
+      return handler.onHeaders?.call(this, status, ...rest) ?? true;
+    },
+    onError(error) {
+      if (relay.status < 200) return handler.onError?.call(this, error);
+      relay.loss = error;
+      this.onComplete?.([]);
+      const isFromZlib = "errno" in error && !("syscall" in error);
+      if (isFromZlib) relay.onDamage?.(error);
+    },
+  };
+}
