@@ -18,6 +18,16 @@ HELLO = [{"role": "user", "content_items": [{"type": "text.done", "text": "Hello
 
 _ERROR_FIELDS = ("parameter", "item_type", "message_index", "status", "retryable", "error_type", "missing")
 _CLIENTS_OWN_HEADERS = {"host", "user-agent", "content-length", "accept-encoding", "connection"}
+_OWN_WORDS = [
+    # Advice that names a function or a command which only Python has.
+    r"mmsp\.history\.repair\(\) or |Python's |=True|(; | \()`mmsp providers` lists them\)?|\nIf the history was edited.*",
+    r"(mmsp\.history\.convert.*|`mmsp convert`) reads that| \(no rule took .*? explain`\)",
+    # What a JSON parser, an HTTP client or a mapping's failed rule has said.
+    r"(?<= \()(not JSON|(Expecting|Extra|Unterminated|Invalid) .*?\(char \d+\))",
+    r"(?<=connection was lost ).*(?= before its)|(?<=cannot reach ).*",
+    r"(?<= failed )\(.*",
+    r"(?<=redirected to )(None|no address)",
+]
 
 
 @dataclass
@@ -42,7 +52,7 @@ class Node:
 
     def ask(self, action, options, **given):
         environment = os.environ | {"METADATA_SERVER_DETECTION": "none"}
-        options = {_camel_case(name): value for name, value in options.items()}
+        options = {camel_case(name): value for name, value in options.items()}
         line = json.dumps({"action": action, "environment": environment, "options": options, **given}, default=_base64)
         print(line, file=self._process.stdin, flush=True)
         answer = json.loads(self._process.stdout.readline())
@@ -63,7 +73,7 @@ def in_typescript(node, case):
         abort_after=case.abort_after,
     )
     if error := outcome["error"]:
-        error |= {name: error.get(_camel_case(name)) for name in _ERROR_FIELDS}
+        error |= {name: error.get(camel_case(name)) for name in _ERROR_FIELDS}
     return _comparable(outcome["requests"], outcome["events"], error)
 
 
@@ -93,7 +103,7 @@ def in_python(case):
                     signal.abort()
         except mmsp.MMSPError as raised:
             error = {name: getattr(raised, name, None) for name in (*_ERROR_FIELDS, "partial")}
-            error["name"] = public_name(raised)
+            error |= {"name": public_name(raised), "message": str(raised)}
     return _comparable(requests, events, error)
 
 
@@ -111,11 +121,21 @@ def _comparable(requests, events, error):
             name: text for name, text in headers if name not in _CLIENTS_OWN_HEADERS and text != "*/*"
         }
         request["body"] = json.loads(request["body"], object_pairs_hook=tuple)  # so that the order of keys counts
-    error = error and {name: error[name] for name in ("name", *_ERROR_FIELDS, "partial")}
+    error = error and {name: error[name] for name in ("name", *_ERROR_FIELDS, "partial")} | {"text": _wording(error)}
     text = json.dumps({"events": events, "error": error}, default=_base64)
     return {"requests": requests} | json.loads(
         re.sub("call_[0-9a-f]{24}", "call_", text), object_hook=_without_open_points
     )
+
+
+def _wording(error):
+    """An error's text, without what each language says in its own way."""
+    text = error["message"]
+    for pattern in _OWN_WORDS:
+        text = re.sub(pattern, "", text)
+    if error["name"] == "ToolCallArgumentParseError":
+        text = text.replace(" ", "")  # as in a call's deltas
+    return camel_case(re.sub("[`']", "", re.sub("call_[0-9a-f]{24}", "call", text)))
 
 
 def _without_open_points(value):
@@ -129,5 +149,5 @@ def _base64(data):
     return base64.b64encode(data).decode()
 
 
-def _camel_case(name):
+def camel_case(name):
     return re.sub("_(.)", lambda found: found[1].upper(), name)

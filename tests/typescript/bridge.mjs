@@ -38,6 +38,16 @@ async function resume({ from, to, model, message, config, options }) {
   await mmsp.history.save(to, client.getHistory());
 }
 
+/** Each exported error class, with the exported classes above it and the fields of its own. */
+async function errors() {
+  const classes = Object.values(mmsp).filter((value) => value.prototype instanceof Error);
+  const describe = (kind) => ({
+    parents: classes.filter((other) => Object.prototype.isPrototypeOf.call(other, kind)).map(({ name }) => name),
+    fields: Object.keys(new kind([], [], "", "")),
+  });
+  return Object.fromEntries(classes.map((kind) => [kind.name, describe(kind)]));
+}
+
 function bytesAsBase64(key, value) {
   return Buffer.isBuffer(this[key]) ? this[key].toString("base64") : value;
 }
@@ -46,7 +56,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   const { action, environment, ...given } = JSON.parse(line);
   for (const name of Object.keys(process.env)) if (!(name in environment)) delete process.env[name];
   Object.assign(process.env, environment);
-  const answer = await { call, resume }[action](given).then(
+  const answer = await { call, errors, resume }[action](given).then(
     (result) => ({ result }),
     (error) => ({ crash: error.stack }),
   );

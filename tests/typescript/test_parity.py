@@ -57,6 +57,8 @@ def test_generated_calls(node, clouds, server, client_type):
             extra_body=[{"stream": None, "generationConfig": {"topK": 3}}],
             like=["claude-sonnet-4-6"],
         )
+        if client_type == "watsonx":  # a base URL would withhold WATSONX_IAM_URL, and the real issuer would be asked
+            options.pop("base_url", None)
         messages = generated.conversation(chance, f"{server.url}/a.png")
         sent += bool(
             assert_equal(node, Case(any_model(chance), messages, generated.config(chance), options))["requests"]

@@ -16,7 +16,8 @@ from tests.typescript import generated
 from tests.typescript.both import HELLO, ROOT, Case, assert_equal, in_typescript
 
 RECORDINGS = ROOT / "tests/recordings"
-CHUNKED = b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\nconnection: close\r\n\r\n"
+CHUNKED = b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n"
+CLOSING = CHUNKED.replace(b"OK", b"OK\r\nconnection: close")
 
 
 def chunk(data):
@@ -52,7 +53,7 @@ def test_an_abort_a_cut_and_a_lost_connection_end_alike(node, raw_server, wire):
     options = {"client_type": wire, "api_key": "k", "base_url": f"http://127.0.0.1:{raw_server.server_address[1]}"}
     for response, abort_after, error in [
         (CHUNKED + chunk(most), 1, "AbortedError"),
-        (CHUNKED + chunk(most) + chunk(b""), None, "IncompleteStreamError"),
+        (CLOSING + chunk(most) + chunk(b""), None, "IncompleteStreamError"),
         (CHUNKED + chunk(most), None, "IncompleteStreamError"),
         (CHUNKED + chunk(body), None, None),
         (b"", None, "ConnectionFailedError"),
@@ -60,6 +61,9 @@ def test_an_abort_a_cut_and_a_lost_connection_end_alike(node, raw_server, wire):
         raw_server.response, raw_server.stalls = response, bool(abort_after)
         outcome = assert_equal(node, Case("m", HELLO, {}, options, body=None, abort_after=abort_after))
         assert (outcome["error"] and outcome["error"]["name"]) == error
+    # Node 20 takes this for a clean end, so the error's text may differ.
+    raw_server.response = CLOSING + chunk(most)
+    assert in_typescript(node, Case("m", HELLO, {}, options, body=None))["error"]["name"] == "IncompleteStreamError"
 
 
 def test_botocore_makes_the_same_signature(node, server, monkeypatch):

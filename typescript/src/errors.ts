@@ -14,7 +14,7 @@
  *         │   ├── OverloadedError, SignatureRefusedError
  *         │   └── ConnectionFailedError, RequestTimeoutError
  *         ├── ProviderStreamError, IncompleteStreamError, EmptyResponseError, LimitExceededError
- *         └── ToolCallArgumentParseError
+ *         └── ToolCallArgumentParseError, OutputSchemaError
  */
 
 import type { JsonMap } from "./protocol/json.js";
@@ -85,7 +85,8 @@ export class ConcurrentCallError extends ClientError {
 export class AbortedError extends MMSPError {
   constructor(readonly reason?: unknown) {
     const why = reason instanceof Error ? reason.message : reason;
-    super(why === undefined ? "the stream was aborted" : `the stream was aborted: ${String(why)}`);
+    const isPlain = why === undefined || (reason instanceof DOMException && reason.name === "AbortError");
+    super(isPlain ? "the stream was aborted" : `the stream was aborted: ${String(why)}`);
   }
 }
 
@@ -322,6 +323,18 @@ export class ToolCallArgumentParseError extends ClientError {
     super(client, `bad arguments for ${toolName} (${reason}): ${preview(rawArguments)}`);
     this.rawArgumentsLength = rawArguments.length;
     this.rawArgumentsPreview = preview(rawArguments);
+  }
+}
+
+/** The answer is not JSON that follows `output_schema`. The package does not parse answers, so only your code throws it. */
+export class OutputSchemaError extends ClientError {
+  constructor(
+    client: string,
+    /** The answer. */
+    readonly text: string,
+    message: string,
+  ) {
+    super(client, message);
   }
 }
 

@@ -17,6 +17,7 @@ export {
   MappingError,
   MMSPError,
   ModelNotFoundError,
+  OutputSchemaError,
   OverloadedError,
   type Problem,
   ProviderStreamError,

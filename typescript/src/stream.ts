@@ -68,7 +68,7 @@ export class Stream implements AsyncIterable<UniEvent> {
   async collect(): Promise<AssistantMessage> {
     this.#events ??= this.#read(true);
     for await (const _ of this.#events);
-    if (!this.#message) throw new AbortedError("it has not reached its stop event, so there is no whole answer");
+    if (!this.#message) throw new AbortedError("it was not read to its end, so there is no complete answer");
     return this.#message;
   }
 

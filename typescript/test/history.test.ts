@@ -55,7 +55,7 @@ test("a file is read however an editor saved it, or refused with the cause", asy
   };
   const folder = folderOf(t, { marked: text, wide: Buffer.from(text, "utf16le"), ...bad });
   for (const name of ["marked", "wide"]) assert.deepEqual(await history.load(join(folder, name)), MESSAGES);
-  for (const [name, cause] of Object.entries({ cut: /cut:3: not JSON/, latin: /not UTF-8/, twice: /repeated/ })) {
+  for (const [name, cause] of Object.entries({ cut: /cut:3: not JSON/, latin: /not UTF-8/, twice: /there twice/ })) {
     assert.match((await failure(InvalidHistoryError, history.load(join(folder, name)))).message, cause);
   }
 });

@@ -28,7 +28,11 @@ export function checkPlan(plan: Plan, top: Node): void {
 
   for (const each of plans.filter((candidate) => !candidate.preparation().rules.passthrough)) {
     for (const [name, place] of each.rules().captured) {
-      if (!isRead(name)) throw mistake(place, `\`${name}\` is captured but never sent back; read it under \`items\``);
+      if (!isRead(name))
+        throw mistake(
+          place,
+          `\`${name}\` is captured but never sent back; use \`$item.fidelity.${name}\` under \`items\`, or do not capture it`,
+        );
     }
   }
   const keyVariable = at(plan.document, "endpoint", "api_key_env");
@@ -38,6 +42,9 @@ export function checkPlan(plan: Plan, top: Node): void {
   if (!at(plan.document, "message") || at(plan.document, "runs")) return;
   for (const [slot, place] of plan.encoder().slots) {
     if (place.file !== top.file || isRead(slot)) continue;
-    throw mistake(place, `nothing reads the slot \`${slot}\`, so its parts would be lost; use it under \`message\``);
+    throw mistake(
+      place,
+      `nothing reads the slot \`${slot}\`, so its parts would be lost; use \`$${slot}\` under \`message\``,
+    );
   }
 }

@@ -18,11 +18,8 @@ import { type Config, checkedConfig, checkedMap, checkedMessages } from "../prot
 import { RefusedError, UnreadableError } from "./language/values.js";
 import { batchesOf } from "./request/batches.js";
 import type { CallRoots } from "./request/roots.js";
-import { rulesOut } from "./request/settings.js";
+import { rulesOut, TUNING } from "./request/settings.js";
 import type { Target } from "./target.js";
-
-/** The settings that `dropUnsupported` may leave out. */
-const TUNING = ["temperature", "top_p", "prompt_caching", "fast_mode"];
 
 export class Outgoing {
   readonly messages: Message[];
@@ -117,7 +114,7 @@ export class Outgoing {
     const { client, model, facts } = this.target;
     if (facts.kind !== "chat" || prepared.at(-1)?.role !== "assistant" || !rulesOut(facts.prefill, this.roots.thinks))
       return;
-    const reason = `${model} cannot continue an assistant's message${facts.prefill ? " while it thinks" : ""}`;
+    const reason = `${model} cannot continue an assistant message${facts.prefill ? " while it thinks" : ""}`;
     throw new InvalidMessageError(client, `${reason}; end with a user message`, null, this.messages.length - 1);
   }
 }

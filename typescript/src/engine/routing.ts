@@ -10,6 +10,8 @@ import { type ClientType, loadMapping, type Mapping } from "./mapping.js";
 import { variable } from "./request/endpoint.js";
 import { baseUrlOf } from "./target.js";
 
+const OWN_MAPPING = "A mapping of your own is found through MMSP_MAPPINGS, or by its path as clientType";
+
 export interface Route {
   mapping: Mapping;
   /** The model's id at the provider. */
@@ -52,9 +54,15 @@ function usualRoute(model: string): Route {
   const chosen = configured ?? clientTypeOf(model);
   if (chosen) return { mapping: loadMapping(chosen), model, byId: !configured };
   const reason = provider
-    ? `\`${preview(provider)}\` is not a provider${suggestion(provider, clientTypes())}`
-    : `no provider is known for the model \`${preview(model)}\`; write \`provider:model\`, or pass clientType`;
+    ? `\`${preview(provider)}\` is not a provider${suggestion(provider, clientTypes())}\n${OWN_MAPPING}`
+    : `no provider is known for the model \`${preview(model)}\`. Write \`provider:model\`, pass clientType, ` +
+      `or use the id of a model at one of ${routedNames().join(", ")}`;
   throw new RoutingError(model, null, reason);
+}
+
+function routedNames(): string[] {
+  const { prefixes, patterns } = routes();
+  return [...new Set([...Object.values(prefixes), ...Object.keys(patterns)])].sort();
 }
 
 function matches(pattern: string, text: string): boolean {

@@ -49,15 +49,12 @@ export class Target {
     this.apiKey = key ?? keyFor(this.plan);
     if (this.apiKey === null && endpoint.needsKey) {
       const names = endpoint.keyVariables.join(" or ");
-      const reason = this.trusted ? `no API key: set ${names}, or` : `${names} is not sent to this baseUrl:`;
-      throw this.keyRequired(`${reason} pass apiKey`, passedUrl);
+      const withheld = `${names} is not sent to a baseUrl that you pass, in case it is another host's`;
+      const reason = this.trusted ? `no API key: set ${names}, or pass apiKey` : `${withheld}: ${endpoint.keyAdvice()}`;
+      throw this.keyRequired(reason, passedUrl);
     }
     const baseUrl = url ?? variable(endpoint.urlVariable) ?? endpoint.defaultUrl();
-    if (baseUrl === null) {
-      throw this.refusal(
-        ["there is no default base URL; pass baseUrl", ...endpoint.unsetUrlVariables()].join(", or set "),
-      );
-    }
+    if (baseUrl === null) throw new RoutingError(model, this.client, `${this.client} ${endpoint.whyNoUrl()}`);
     this.baseUrl = baseUrl;
     this.headers = checkedHeaders(this.client, passed.defaultHeaders ?? {});
     this.roots = {
@@ -91,7 +88,9 @@ export class Target {
       throw this.keyRequired("the API key has a line break or a character outside ASCII");
     }
     if (url !== null && !(HTTP_URL.test(url) && URL.canParse(url))) {
-      throw this.refusal("the base URL must start with http:// or https://, and have no space, `#` or password");
+      throw this.refusal(
+        "the base URL must start with http:// or https://, and have no space, `#` or password (use defaultHeaders)",
+      );
     }
     return { url, headers: { ...this.addressing(() => address.headers(roots)), ...this.headers } };
   }
@@ -115,10 +114,7 @@ export class Target {
     } catch (error) {
       if (error instanceof RefusedError) throw this.refusal(error.message);
       if (!(error instanceof UnsetVariableError)) throw error;
-      const why = this.trusted
-        ? "must be set, and listed under `endpoint.env`"
-        : "is withheld from a baseUrl that is not trusted";
-      throw this.refusal(`the URL needs ${error.message}, which ${why}`);
+      throw this.refusal(this.plan.endpoint().whyUnset(error.names, this.trusted));
     }
   }
 }

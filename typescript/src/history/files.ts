@@ -5,6 +5,7 @@ import { open, readFile, realpath, rename, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { InvalidHistoryError } from "../errors.js";
 import { type Json, parseJson, tryJson } from "../protocol/json.js";
+import { TOO_DEEP } from "../protocol/limits.js";
 import { decodeFile } from "../protocol/text.js";
 
 const STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
@@ -24,17 +25,18 @@ export async function readDocument(path: string): Promise<Json> {
 }
 
 export function parseDocument(text: string, source: string): Json {
+  if (!text.trim()) throw invalid("the file is empty; a history with no messages is `[]`", source);
   let value: Json;
   let written: string;
   try {
     value = parseJson(text.replace(/^\ufeff/, ""));
     written = JSON.stringify(value);
   } catch (error) {
-    throw invalid(error instanceof SyntaxError ? `not JSON: ${error.message}` : "this nests too deep", source);
+    throw invalid(error instanceof SyntaxError ? `not JSON: ${error.message}` : TOO_DEEP, source);
   }
   const strings = (json: string) => json.match(STRING)?.length;
   if (strings(text) !== strings(written))
-    throw invalid("a key is repeated, so one of its values would be lost", source);
+    throw invalid("a key is there twice, and one value would be lost; keep one", source);
   return value;
 }
 

@@ -18,7 +18,8 @@ export function validate(history: unknown, { strict = false }: { strict?: boolea
   const faults = Array.from(messages).flatMap((message, index) => {
     const current = withoutLegacy(message);
     const [, own] = judgeMessage(current);
-    if (strict && current !== message) own.push({ path: [], message: "this is in a form from before protocol 0.5.0" });
+    if (strict && current !== message)
+      own.push({ path: [], message: "this message is in a form from before protocol 0.5.0" });
     return own.map((fault) => ({ ...fault, path: at ? [...at, index, ...fault.path] : fault.path }));
   });
   const all = at?.length ? [...traceFaults(history as object), ...faults] : faults;

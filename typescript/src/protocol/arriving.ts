@@ -1,7 +1,7 @@
 /** An item of an answer while its pieces arrive. */
 
 import { depthOf, isMap, type Json, type JsonMap, parseJson } from "./json.js";
-import { MAX_DEPTH } from "./limits.js";
+import { MAX_DEPTH, TOO_DEEP } from "./limits.js";
 
 export type Kind = "text" | "thinking" | "tool_call" | "inline_data" | "inline_thinking" | "embedding";
 export type Key = string | number | symbol | null;
@@ -48,10 +48,10 @@ export class Arriving {
   arguments(): JsonMap | string {
     try {
       const value = parseJson(this.text.trim() || "{}");
-      if (!isMap(value)) return "they are not an object";
-      return depthOf(value) > MAX_DEPTH ? "they nest too deep" : value;
+      if (!isMap(value)) return "not a JSON object";
+      return depthOf(value) > MAX_DEPTH ? TOO_DEEP : value;
     } catch (error) {
-      return error instanceof SyntaxError ? "they are not JSON" : "they nest too deep";
+      return error instanceof SyntaxError ? "not JSON" : TOO_DEEP;
     }
   }
 

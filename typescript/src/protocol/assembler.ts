@@ -90,7 +90,7 @@ export class Assembler {
     for (const item of this.queue) this.finish(item);
     this.advance();
     const [call] = this.queue;
-    if (call && !call.name) throw new StreamProtocolError(this.client, "a tool call ended with no name");
+    if (call && !call.name) throw new StreamProtocolError(this.client, `the tool call ${call.id} never got a name`);
     if (call) throw this.badArguments(call, call.text, call.arguments() as string);
   }
 
@@ -143,11 +143,12 @@ export class Assembler {
       piece = joined.slice(0, joined.length - item.half.length).toWellFormed();
     }
     item.size += piece.length;
-    if (item.size > MAX_ITEM) throw new LimitExceededError(this.client, "one item is larger than 256 MiB");
+    if (item.size > MAX_ITEM)
+      throw new LimitExceededError(this.client, `an item is larger than the limit of ${MAX_ITEM} bytes`);
     if (!piece.length && !Array.isArray(piece)) return;
     if (!item.closed) item.pieces.push(piece);
     else if ((piece as string).trim())
-      throw this.badArguments(item, item.text + piece, "they go on after the call has ended");
+      throw this.badArguments(item, item.text + piece, "more text came after the JSON object had ended");
   }
 
   private finish(item: Arriving): void {

@@ -6,7 +6,7 @@
 
 import type { UniMessage } from "../types.js";
 import { entriesOf, isMap, type Json, type JsonMap, mapOf } from "./json.js";
-import { MAX_DEPTH } from "./limits.js";
+import { MAX_DEPTH, TOO_DEEP } from "./limits.js";
 import type { Fault, Path } from "./problems.js";
 
 type Fields = Record<string, unknown>;
@@ -54,7 +54,7 @@ export function jsonCopy(value: unknown, outerLevels = 0): Json {
     if (given === null || typeof given === "string" || typeof given === "boolean") return given;
     if (typeof given === "number" && Number.isFinite(given)) return given;
     if (path.length >= MAX_DEPTH + outerLevels) {
-      throw new NotJsonError(path.slice(0, outerLevels + 1), `this nests more than ${MAX_DEPTH} deep`);
+      throw new NotJsonError(path.slice(0, outerLevels + 1), TOO_DEEP);
     }
     if (Array.isArray(given)) return Array.from(given, (member, index) => inner(index, member));
     const kind = Object.prototype.toString.call(given).slice(8, -1);

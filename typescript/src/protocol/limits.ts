@@ -10,6 +10,7 @@ export const MAX_REFUSAL = MIB;
 export const MAX_IMAGE = 64 * MIB;
 /** Levels of nesting in a call's arguments, a schema or a stored history. */
 export const MAX_DEPTH = 128;
+export const TOO_DEEP = `nested deeper than the limit of ${MAX_DEPTH} levels`;
 export const MAX_PAGES = 1000;
 export const MAX_REDIRECTS = 5;
 /** A provider that asks for a longer wait, in seconds, is not retried. */

@@ -1,8 +1,9 @@
 /** Says in plain words where, and why, a value does not meet one of the repository's schemas. */
 
 import { preview } from "../errors.js";
-import { entriesOf, isMap, type Json, type JsonMap, writeJson } from "./json.js";
+import { entriesOf, isMap, type Json, type JsonMap, memberOf, writeJson } from "./json.js";
 import { choicesOf, type Schema, valuesOf } from "./schemas.js";
+import { REPAIR_ADVICE } from "./turns.js";
 import { suggestion } from "./wording.js";
 
 export type Path = ReadonlyArray<string | number>;
@@ -16,12 +17,18 @@ export interface Fault {
 
 const TYPES: Record<string, [name: string, test: (value: Json) => boolean]> = {
   null: ["null", (value) => value === null],
-  boolean: ["true or false", (value) => typeof value === "boolean"],
-  integer: ["a whole number", Number.isInteger],
+  boolean: ["a boolean", (value) => typeof value === "boolean"],
+  integer: ["an integer", Number.isInteger],
   number: ["a number", (value) => typeof value === "number"],
-  string: ["text", (value) => typeof value === "string"],
+  string: ["a string", (value) => typeof value === "string"],
   array: ["a list", Array.isArray],
-  object: ["a map", isMap],
+  object: ["an object", isMap],
+};
+
+const ROLE_ADVICE = {
+  system: "put the instruction in the config's `system_prompt`",
+  tool: "tool results go in a `user` message",
+  model: "the model's role is `assistant`",
 };
 
 export function pointer(path: Path): string {
@@ -30,7 +37,7 @@ export function pointer(path: Path): string {
 
 export function faultsOf(value: Json, schema: Schema, path: Path = []): Fault[] {
   if (schema.anyOf) return faultsOfChoice(value, schema.anyOf, path);
-  const message = mismatch(value, schema);
+  const message = mismatch(value, schema, path);
   if (message) return [{ path, message }];
   if (Array.isArray(value)) {
     return value.flatMap((member, index) => faultsOf(member, schema.items ?? {}, [...path, index]));
@@ -43,10 +50,11 @@ function faultsOfMap(map: JsonMap, schema: Schema, path: Path): Fault[] {
   const faults = entriesOf(map).flatMap(([name, member]): Fault[] => {
     const field = Object.hasOwn(properties, name) ? properties[name] : others;
     if (field) return field === true ? [] : faultsOf(member, field, [...path, name]);
-    const message = `\`${preview(name)}\` is not known here${suggestion(name, Object.keys(properties))}`;
+    const message = `\`${preview(name)}\` is not a key here${suggestion(name, Object.keys(properties))}`;
     return [{ path: [...path, name], message, unknownField: true }];
   });
-  for (const name of required) if (!Object.hasOwn(map, name)) faults.push({ path, message: `\`${name}\` is missing` });
+  const missing = required.filter((name) => !Object.hasOwn(map, name));
+  faults.unshift(...missing.map((name) => ({ path: [...path, name], message: `\`${name}\` is missing; add it` })));
   if (!schema.if || !faults.every(({ unknownField }) => unknownField)) return faults;
   const branch = faultsOf(map, schema.if).length ? schema.else : schema.then;
   return [...faults, ...faultsOf(map, branch ?? {}, path)];
@@ -55,34 +63,60 @@ function faultsOfMap(map: JsonMap, schema: Schema, path: Path): Fault[] {
 /** Reports on the one choice that the value seems meant to be, rather than on all of them. */
 function faultsOfChoice(value: Json, choices: Schema[], path: Path): Fault[] {
   const tags = choices.map((choice) => choice.properties?.type?.const);
-  if (isMap(value) && !tags.includes(undefined)) {
+  if (!tags.includes(undefined)) {
+    if (!isMap(value)) {
+      return [{ path, message: `an item is an object such as {"type": "text.done", "text": "…"}, not ${show(value)}` }];
+    }
     const tagged = choices[tags.indexOf(value.type)];
     if (tagged) return faultsOf(value, tagged, path);
-    return faultsOfMap(value, { properties: { type: { enum: tags as Json[] } }, required: ["type"] }, path);
+    return [{ path: [...path, "type"], message: notAnItemType(value.type, tags as string[]) }];
   }
-  const reports = choices.filter((choice) => hasType(value, choice)).map((choice) => faultsOf(value, choice, path));
+  const reports = choices
+    .filter((choice) => fitsOutwardly(value, choice))
+    .map((choice) => faultsOf(value, choice, path));
   if (reports.some((faults) => !faults.length)) return [];
-  const wanted = new Set(choicesOf({ anyOf: choices }).flatMap(typeNames));
-  return reports[0] ?? [{ path, message: `this must be ${[...wanted].join(" or ")}, not ${show(value)}` }];
+  return reports[0] ?? [{ path, message: unexpected(value, { anyOf: choices }, path) }];
 }
 
-function mismatch(value: Json, schema: Schema): string | undefined {
-  if (!hasType(value, schema)) return `this must be ${typeNames(schema).join(" or ")}, not ${show(value)}`;
-  const allowed = valuesOf(schema);
-  if (value !== null && allowed && !allowed.includes(value)) {
-    return `${show(value)} is not allowed here${suggestion(String(value), allowed.map(String))}`;
-  }
+function notAnItemType(type: Json | undefined, known: string[]): string {
+  if (typeof type !== "string") return "an item needs a `type`, such as `text.done`";
+  const done = type.replace(/\.delta$/, ".done");
+  if (known.includes(done)) return `\`${type}\` belongs in a stream; a message holds \`${done}\``;
+  return `\`${preview(type)}\` is not an item type${suggestion(type, known)}`;
+}
+
+function mismatch(value: Json, schema: Schema, path: Path): string | undefined {
+  if (!fitsOutwardly(value, schema)) return unexpected(value, schema, path);
   if (typeof value === "number") {
-    if (value < (schema.minimum ?? value)) return `this must be at least ${schema.minimum}`;
-    if (value > (schema.maximum ?? value)) return `this must be at most ${schema.maximum}`;
+    if (value < (schema.minimum ?? value)) return `${value} is less than the minimum of ${schema.minimum}`;
+    if (value > (schema.maximum ?? value)) return `${value} is greater than the maximum of ${schema.maximum}`;
   }
-  if ((value === "" && schema.minLength) || (Array.isArray(value) && !value.length && schema.minItems)) {
-    return "this must not be empty";
+  if (value === "" && schema.minLength) return `${nameAt(path)} is empty`;
+  if (Array.isArray(value) && !value.length && schema.minItems) {
+    return `${nameAt(path)} is empty; ${path.at(-1) === "content_items" ? REPAIR_ADVICE : "give it an entry"}`;
   }
   if (typeof value === "string" && schema.pattern && !new RegExp(schema.pattern).test(value)) {
-    return `${show(value)} is not ${schema.contentEncoding ?? `of the form ${schema.pattern}`}`;
+    if (schema.contentEncoding) return `${nameAt(path)} is not standard base64 with padding`;
+    return `${nameAt(path)} must be text that matches \`${schema.pattern}\`, not ${show(value)}`;
   }
   return undefined;
+}
+
+function unexpected(value: Json, schema: Schema, path: Path): string {
+  const wanted = new Set(choicesOf(schema).flatMap((choice) => valuesOf(choice)?.map(show) ?? typeNames(choice)));
+  const advice = path.at(-1) === "role" && memberOf(ROLE_ADVICE, String(value));
+  return `${nameAt(path)} must be ${[...wanted].join(" or ")}, not ${show(value)}${advice ? `; ${advice}` : ""}`;
+}
+
+function nameAt(path: Path): string {
+  const key = path.findLast((step) => typeof step === "string");
+  const name = key === undefined ? "the value" : `\`${key}\``;
+  return typeof path.at(-1) === "number" ? `each entry of ${name}` : name;
+}
+
+/** Whether the value has the schema's type, and is one of its values if it lists them. */
+function fitsOutwardly(value: Json, schema: Schema): boolean {
+  return hasType(value, schema) && (value === null || (valuesOf(schema)?.includes(value) ?? true));
 }
 
 function typesOf(schema: Schema): string[] {
@@ -99,8 +133,9 @@ function typeNames(schema: Schema): string[] {
   return typesOf(schema).map((type) => TYPES[type]?.[0] ?? type);
 }
 
-function show(value: Json): string {
+/** A value as an error names it: a scalar as JSON, and anything else by its kind. */
+export function show(value: Json): string {
   if (isMap(value) && value.type === "Buffer") return "a Buffer as JSON.stringify writes it (use history.toJson)";
-  if (typeof value === "object" && value !== null) return Array.isArray(value) ? "a list" : "a map";
-  return preview(writeJson(value));
+  if (typeof value === "object" && value !== null) return Array.isArray(value) ? "a list" : "an object";
+  return preview(typeof value === "string" ? writeJson(value) : String(value));
 }

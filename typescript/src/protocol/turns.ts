@@ -3,6 +3,8 @@
 import { InvalidMessageError } from "../errors.js";
 import type { Item, Message } from "./forms.js";
 
+export const REPAIR_ADVICE = "Python's `mmsp migrate --repair` mends this";
+
 export interface Pairing {
   /** For each tool result, the call that it answers. */
   calls: Map<Item, Item>;
@@ -33,9 +35,11 @@ export function pairCalls(messages: readonly Message[]): Pairing {
 export function checkTurns(client: string, messages: readonly Message[]): void {
   const [item] = pairCalls(messages).breaks;
   if (!item) return;
-  const fault = isResult(item) ? "answers no open call" : "has no result in the user messages after it";
+  const fault = isResult(item)
+    ? "answers no open call: no tool call with that id is waiting for a result"
+    : "has no result in the user messages after it";
   const index = messages.findIndex((message) => message.content_items.includes(item));
-  throw new InvalidMessageError(client, `\`${item.tool_call_id}\` ${fault}`, item.type, index);
+  throw new InvalidMessageError(client, `\`${item.tool_call_id}\` ${fault}; ${REPAIR_ADVICE}`, item.type, index);
 }
 
 export function isResult(item: Item): boolean {

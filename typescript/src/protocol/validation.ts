@@ -3,9 +3,9 @@
 import { describe, InvalidMessageError, StreamProtocolError, UnsupportedParameterError } from "../errors.js";
 import { isConfig, isEvent, isJsonSchema, isMessage } from "../generated/validators.js";
 import type { UniConfig, UniEvent } from "../types.js";
-import { jsonCopy, type Message, messageAsJson, NotJsonError, normalizeLegacyMessages } from "./forms.js";
+import { jsonCopy, KINDS, type Message, messageAsJson, NotJsonError, normalizeLegacyMessages } from "./forms.js";
 import { isMap, type Json, type JsonMap, memberOf } from "./json.js";
-import { type Fault, faultsOf, pointer } from "./problems.js";
+import { type Fault, faultsOf, pointer, show } from "./problems.js";
 import { schemaOf } from "./schemas.js";
 
 /** A valid config, with only the keys that say something. */
@@ -17,7 +17,8 @@ const NO_USAGE = { cached_tokens: null, prompt_tokens: null, thoughts_tokens: nu
 /** Copies of the messages as mappings read them. The caller's own get a `created_at` if they have none. */
 export function checkedMessages(client: string, given: unknown): Message[] {
   const isText = typeof given === "string";
-  if (!isText && !Array.isArray(given)) throw new InvalidMessageError(client, "messages must be a string or an array");
+  if (!isText && !Array.isArray(given))
+    throw new InvalidMessageError(client, `messages must be a string or a list, not ${show(given as Json)}`);
   if (!given.length) throw new InvalidMessageError(client, "there is nothing to send: `messages` is empty");
   const messages: unknown[] = isText ? [{ role: "user", content_items: [{ type: "text.done", text: given }] }] : given;
   for (const message of messages) {
@@ -35,11 +36,27 @@ export function checkedMessages(client: string, given: unknown): Message[] {
 export function judgeMessage(message: unknown, mend = (copy: Json) => copy): [Json, Fault[]] {
   try {
     const copy = mend(messageAsJson(message));
-    return [copy, isMessage(copy) ? [] : faultsOf(copy, schemaOf("history", "UniMessage"))];
+    return [copy, isMessage(copy) ? [] : messageFaults(copy)];
   } catch (error) {
     if (error instanceof NotJsonError) return [null, [error]];
     throw error;
   }
+}
+
+function messageFaults(message: Json): Fault[] {
+  if (!isMap(message)) {
+    return [{ path: [], message: `a message is an object with \`role\` and \`content_items\`, not ${show(message)}` }];
+  }
+  // The schema allows each role its own item types, so a current type that it refuses is the other role's.
+  const other = message.role === "user" ? "assistant" : "user";
+  return faultsOf(message, schemaOf("history", "UniMessage")).map((fault) => {
+    const [field, index, key] = fault.path;
+    const type =
+      field === "content_items" && key === "type" && memberOf((message[field] as Json[])[index as number], key);
+    if (!KINDS.some((kind) => type === `${kind}.done`)) return fault;
+    const advice = `move it to a message with the role \`${other}\``;
+    return { path: fault.path.slice(0, 2), message: `the ${message.role} cannot write \`${type}\`; ${advice}` };
+  });
 }
 
 function withExactMetadata(copy: Json): Json {
@@ -56,7 +73,7 @@ function invalidMessage(client: string, message: unknown, index: number, { path,
   if (isMap(message) && !("content_items" in message) && ("content" in message || "parts" in message)) {
     return new InvalidMessageError(
       client,
-      "it has no `content_items`, and seems to be in a vendor's format",
+      "it has no `content_items`, and seems to be in a vendor's own format; Python's `mmsp convert` reads that",
       null,
       index,
     );
@@ -72,7 +89,7 @@ export function checkedConfig(client: string, given: unknown): Config {
   const schema = schemaOf("config", "UniConfig");
   for (const key of Object.keys(schema.properties ?? {})) if (config[key] === null) delete config[key];
   const [fault] = isConfig(config) ? [] : faultsOf(config, schema);
-  if (fault) throw invalidSetting(client, "config", fault);
+  if (fault) throw invalidSetting(client, "config", { ...fault, message: fault.message + adviceFor(config, fault) });
   for (const key of UNSET_IF_EMPTY) {
     const value = config[key];
     if (!value || (Array.isArray(value) && !value.length)) delete config[key];
@@ -96,6 +113,16 @@ export function checkedMap(client: string, name: string, given: unknown): JsonMa
 function invalidSetting(client: string, name: string, { path, message }: Fault): Error {
   const parameter = name === "config" ? String(path[0] ?? name) : name;
   return new UnsupportedParameterError(client, parameter, `${name}${pointer(path)}: ${message}`);
+}
+
+function adviceFor(config: JsonMap, { path: [key, index], message, unknownField }: Fault): string {
+  if (key === "model")
+    return "\nA trace's config also holds its model; take that out, and pass it as the first argument.";
+  if (index === undefined && unknownField && !message.includes("did you mean")) {
+    return "\nTo send a field that the config has no key for, pass it in `extraBody`.";
+  }
+  const tool = key === "tools" && typeof index === "number" ? (config.tools as Json[])[index] : null;
+  return memberOf(tool, "function") ? "\nA tool is {name, description, parameters}, with no `function` around it." : "";
 }
 
 function checkToolChoice(client: string, config: UniConfig): void {

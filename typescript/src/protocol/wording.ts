@@ -8,7 +8,7 @@ export function suggestion(name: string, known: Iterable<string>): string {
     .filter(({ edits }) => edits <= Math.max(2, name.length / 3))
     .sort((a, b) => a.edits - b.edits);
   if (nearest) return `; did you mean \`${nearest.candidate}\`?`;
-  return names.length && names.length <= 20 ? `; there are ${names.map((each) => `\`${each}\``).join(", ")}` : "";
+  return names.length && names.length <= 24 ? `; use one of ${names.map((each) => `\`${each}\``).join(", ")}` : "";
 }
 
 /** Levenshtein's distance. */

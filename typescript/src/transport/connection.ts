@@ -77,8 +77,12 @@ export class Connection {
     try {
       return await work;
     } catch (error) {
+      if (!(error instanceof LostError)) throw error;
       const { client, baseUrl } = this.target;
-      throw error instanceof LostError ? error.asUpstream(client, `no answer from ${withoutSecrets(baseUrl)}`) : error;
+      throw error.asUpstream(
+        client,
+        `${error.timedOut ? "no answer from" : "cannot reach"} ${withoutSecrets(baseUrl)}`,
+      );
     }
   }
 

@@ -94,7 +94,7 @@ class ExpressionCompiler {
     const parameters = signature.split(", ");
     const least = parameters.filter((parameter) => !/[?…]$/.test(parameter)).length;
     if (trees.length < least || (trees.length > parameters.length && !signature.endsWith("…"))) {
-      throw mistake(this.place, `the wrong number of arguments for ${name}(${signature})`);
+      throw mistake(this.place, `wrong number of arguments; write ${name}(${signature})`);
     }
     const args = trees.map((tree, index) => {
       if (parameters[index]?.startsWith("&")) return this.reference(tree, `${name}(${signature})`);

@@ -46,7 +46,8 @@ function readAll(shape: Schema, reads: Set<string>): void {
 function shapeOf(tree: Tree, current: Shape, setting: Setting): Shape {
   const operands = (...trees: Tree[]) => trees.map((operand) => follow(operand, current, setting, true));
   const inside = (container: Tree) => {
-    if (container.type === "not") throw mistake(setting.place, "`!a.b` means `(!a).b`; write !(a.b)");
+    if (container.type === "not")
+      throw mistake(setting.place, "`!` binds more tightly than `.` and `[]`, so `!a.b` is always null; write !(a.b)");
     return follow(container, current, setting);
   };
   switch (tree.type) {
@@ -123,8 +124,10 @@ function isScalar(shape: Schema): boolean {
 
 function lintCompared(value: Tree, place: Place): void {
   if (value.type !== "field") return;
-  if (value.quoted) throw mistake(place, `"${value.name}" names a field; for text write '${value.name}'`);
-  if (KEYWORDS.includes(value.name)) throw mistake(place, `a bare ${value.name} names a field; put it in backticks`);
+  if (value.quoted)
+    throw mistake(place, `"${value.name}" in double quotes names a field; for text write '${value.name}'`);
+  if (KEYWORDS.includes(value.name))
+    throw mistake(place, `a bare ${value.name} names a field; for the value write \`${value.name}\`, in backticks`);
 }
 
 function lintDefault(left: Tree, shape: Shape, right: Tree, { isCondition, place }: Setting): void {
@@ -151,7 +154,10 @@ export function lintText(text: string, scope: Scope, place: Place): void {
   if (text.startsWith("$$")) return;
   for (const [found, name] of text.matchAll(/\$(\w+)|\{(?:model|api_key)\}|\$\{[A-Z_]+\}/g)) {
     if (name && !scope.get(name)) continue;
-    throw mistake(place, `\`${found}\` is not filled in inside text; use concat(), or for a path a list`);
+    throw mistake(
+      place,
+      `\`${found}\` is not filled in inside text; write $concat('Key ', api_key), or for a path a list, such as [/models/, $model]`,
+    );
   }
 }
 

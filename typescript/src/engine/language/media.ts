@@ -23,7 +23,7 @@ export function isDataUri(url: string): boolean {
 export function readDataUri(url: string): { mime_type: string; data: string } | null {
   if (!isDataUri(url)) return null;
   const [head, mime_type] = /^data:([^;,]+)(?:;[^,]*)?;base64,/i.exec(url) ?? [];
-  if (!head || !mime_type) throw new UnreadableError("a data URI must have the form data:TYPE;base64,DATA");
+  if (!head || !mime_type) throw new UnreadableError("a data URI must have the form data:<mime type>;base64,<data>");
   return { mime_type, data: url.slice(head.length) };
 }
 

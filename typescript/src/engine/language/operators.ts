@@ -105,7 +105,8 @@ function binding(values: Array<[Binding, Evaluate]>, body: Evaluate): Evaluate {
 }
 
 function compileWhen(section: Section, node: Node, context: Context): Evaluate {
-  if (membersOf(node).size === 1) throw mistake(node, "`$when` has nothing to guard");
+  if (membersOf(node).size === 1)
+    throw mistake(node, "`$when` has nothing to guard; put other keys beside it, or a value under `$then`");
   const holds = condition(section, node, "$when", context);
   const rest = compileRest(section, node, "$when", context);
   return (frame) => (isTrue(holds(frame)) ? rest(frame) : null);
@@ -114,7 +115,10 @@ function compileWhen(section: Section, node: Node, context: Context): Evaluate {
 function compileLet(section: Section, node: Node, outer: Context): Evaluate {
   const named = [...membersOf(at(node, "$let"))];
   if (!named.length || !named.every(([name]) => NAME.test(name)) || membersOf(node).size === 1) {
-    throw mistake(member(node, "$let"), "`$let` takes a map of names, and stands beside the keys that read them");
+    throw mistake(
+      member(node, "$let"),
+      "`$let` takes a map of names and values, and the keys beside it use those names",
+    );
   }
   let context = outer;
   const values = named.map(([name, value]): [Binding, Evaluate] => {
@@ -136,7 +140,8 @@ function compileIf(section: Section, node: Node, context: Context): Evaluate {
 
 function compileCases(section: Section, node: Node, context: Context): Evaluate {
   const { value: written } = member(node, "$cases");
-  if (!Array.isArray(written) || !written.length) throw mistake(node, "`$cases` takes a list of cases");
+  if (!Array.isArray(written) || !written.length)
+    throw mistake(node, "`$cases` takes a list, in which each case but the last has a `$when`");
   const cases = written.map((each, index) => {
     const keys = membersOf(each);
     if (keys.has("$when")) {
@@ -144,7 +149,7 @@ function compileCases(section: Section, node: Node, context: Context): Evaluate 
       return { holds: condition(section, each, "$when", context), result };
     }
     if (index < written.length - 1)
-      throw mistake(each, "this case has no `$when`, so those after it are never reached");
+      throw mistake(each, `case ${index + 1} has no \`$when\`, so the cases after it are never reached`);
     return { holds: () => true, result: section.compile(each, context) };
   });
   return (frame) => {
@@ -175,7 +180,7 @@ function compileMatch(section: Section, node: Node, context: Context): Evaluate 
 function compileEach(section: Section, node: Node, context: Context): Evaluate {
   const [first, ...others] = membersOf(at(node, "$each"));
   if (!first || others.length || !NAME.test(first[0]) || !membersOf(node).has("$do")) {
-    throw mistake(node, "`$each` takes one name with its expression, and `$do`");
+    throw mistake(node, "`$each` takes one name and its list, such as {tool: value}, beside `$do`");
   }
   const { evaluate: source, shape } = section.operand(first[1], context.scope, "`$each`");
   const bound = section.allocate(shape && itemsOf(shape));
@@ -228,7 +233,7 @@ function parametersOf(definition: Node): string[] {
   if (!declared) return [];
   const names = Array.isArray(declared.value) ? declared.value.map(({ value }) => value) : [null];
   if (names.every((name): name is string => typeof name === "string" && NAME.test(name))) return names;
-  throw mistake(declared, "`$params` takes a list of names");
+  throw mistake(declared, "`$params` takes a list of names, such as [url]");
 }
 
 function compileRefuse(section: Section, node: Node, context: Context): Evaluate {

@@ -72,12 +72,14 @@ function checkSubset(pattern: string, pieces: string[]): void {
   const firstGroup = pieces.indexOf("(");
   const open: number[] = [];
   for (const [index, piece] of pieces.entries()) {
-    if (!isShared(piece, pieces[index - 1] ?? "(")) throw refuse(`is outside the shared subset at \`${piece}\``);
+    if (!isShared(piece, pieces[index - 1] ?? "("))
+      throw refuse(`is outside the subset that every interpreter shares, at \`${piece}\``);
     if (piece.startsWith("(")) open.push(index);
     const start = piece === ")" ? open.pop() : undefined;
     if (start === undefined || !REPEAT.test(pieces[index + 1] ?? "")) continue;
     if (pieces[start] === "(?=" || pieces[start] === "(?!") throw refuse("repeats a look-ahead");
-    if (start < firstGroup && firstGroup < index) throw refuse("has its first group inside a repeated group");
+    if (start < firstGroup && firstGroup < index)
+      throw refuse("captures inside a repeated group, where interpreters disagree; write (?:…)");
   }
 }
 

@@ -39,7 +39,10 @@ export class Scope {
     const binding = this.names.get(name);
     if (binding) return binding;
     if (this.callers.has(name))
-      throw mistake(place, `\`${name}\` is the caller's; declare it in \`$params\` and pass it`);
+      throw mistake(
+        place,
+        `\`${name}\` is not a parameter of this definition; to read it here, declare \`$params: [${name}]\``,
+      );
     throw mistake(place, `\`${name}\` is not a root here${suggestion(name, this.names.keys())}`);
   }
 

@@ -87,12 +87,17 @@ export function sourceOf(data: Json, name: string): Node {
 
 /** Notes on the file which version of the language it is in. */
 export function versioned(root: Node): Node {
-  if (!isMapNode(root)) throw mistake(root, "the file must hold a map");
+  if (!isMapNode(root)) throw mistake(root, "a mapping is a YAML map, with `extends` or with `request` and `stream`");
   const language = root.value.get("language");
   if (language === undefined) return root;
   if (language.value !== 1 && language.value !== 2) {
     const newer = typeof language.value === "number" && language.value > 2;
-    throw mistake(language, newer ? "the file is in a newer language; update mmsp" : "`language` must be 1 or 2");
+    throw mistake(
+      language,
+      newer
+        ? "this version of mmsp reads the languages 1 to 2; a newer file needs a newer mmsp"
+        : "`language` must be 1 or 2",
+    );
   }
   root.file.language = language.value;
   return root;

@@ -85,7 +85,7 @@ export class Section {
   /** A function of a frame, for a caller that runs several templates on one. */
   compile(node: Node, context: Context = { scope: this.roots, using: [], finish: this.options.finish }): Evaluate {
     if (++this.compiled > MAX_VALUES)
-      throw mistake(node, `with each \`$use\` written out, this passes ${MAX_VALUES} values`);
+      throw mistake(node, `past the limit of ${MAX_VALUES} values, counting each \`$use\` as its whole definition`);
     const { value } = node;
     if (Array.isArray(value)) return this.list(value, context);
     if (isMapNode(node))
@@ -104,7 +104,8 @@ export class Section {
   operand(node: Node, scope: Scope, owner: string, isCondition = false): Expression {
     const { value } = node;
     if (typeof value === "boolean") return this.expression(node, `\`${value}\``, scope, isCondition);
-    if (typeof value !== "string") throw mistake(node, `${owner} takes an expression`);
+    if (typeof value !== "string")
+      throw mistake(node, `${owner} takes an expression; one that starts with \`[\`, \`{\` or \`!\` needs quotes`);
     return this.expression(node, value.replace(/^\$/, ""), scope, isCondition);
   }
 
@@ -114,7 +115,7 @@ export class Section {
       tree = parse(text);
     } catch (error) {
       if (!(error instanceof SyntaxError)) throw error;
-      throw mistake(node, `\`${text}\` is not JMESPath: ${error.message}`);
+      throw mistake(node, `\`${text}\` is not JMESPath (${error.message})`);
     }
     const shape = lintExpression(tree, { scope, place: node, isCondition, reads: this.reads });
     return { evaluate: compileExpression(tree, scope, node), tree, shape };

@@ -28,7 +28,7 @@ export function readSource(path: string): Node {
   }
   if (bytes.length > MAX_BYTES) throw fail("the file is larger than 1 MiB");
   const text = decodeFile(bytes);
-  if (text === undefined) throw fail("the file is not UTF-8");
+  if (text === undefined) throw fail("this is not text in UTF-8; save the file as UTF-8");
   return versioned(new YamlReader({ path, text, language: 1 }).document());
 }
 
@@ -46,21 +46,26 @@ class YamlReader {
       prettyErrors: false,
     });
     const [error] = [first, ...later].flatMap((document) => document?.errors ?? []);
-    if (error) throw this.fail(error.pos[0], `this is not YAML: ${error.message}`);
+    if (error) throw this.fail(error.pos[0], `not YAML: ${error.message}`);
     const second = later.find(({ contents }) => this.read(contents, 0).value !== null);
-    if (second) throw this.fail(second.range[0], "a file holds one document");
+    if (second) throw this.fail(second.range[0], "a file holds one mapping; remove the second `---`");
     return this.read(first?.contents, 0);
   }
 
   private read(written: unknown, depth: number): Node {
     if (!yaml.isNode(written)) return { file: this.file, offset: 0, value: null };
     const offset = written.range?.[0] ?? 0;
-    if (++this.values > MAX_VALUES) throw this.fail(offset, `the file has more than ${MAX_VALUES} values`);
-    if (depth > MAX_DEPTH) throw this.fail(offset, `the file nests more than ${MAX_DEPTH} deep`);
-    if (written.tag) throw this.fail(offset, "a mapping takes no YAML tags; quote a text that starts with `!`");
+    if (++this.values > MAX_VALUES)
+      throw this.fail(
+        offset,
+        `past the limit of ${MAX_VALUES} values, counting each alias as the values that it stands for`,
+      );
+    if (depth > MAX_DEPTH) throw this.fail(offset, `nested deeper than the limit of ${MAX_DEPTH} levels`);
+    if (written.tag)
+      throw this.fail(offset, "a mapping has no tags; if this is an expression with `!`, put it in quotes");
     if (yaml.isAlias(written)) {
       const anchored = this.anchors.get(written.source);
-      if (!anchored) throw this.fail(offset, `no value before this has the anchor \`${written.source}\``);
+      if (!anchored) throw this.fail(offset, `no anchor \`&${written.source}\` is complete before this alias`);
       return this.read(anchored, depth);
     }
     const value = this.valueOf(written, depth);
@@ -83,11 +88,11 @@ class YamlReader {
       const member = { ...this.read(value, depth + 1), offset: key.range?.[0] ?? 0 };
       if (name === "<<" && key.type === yaml.Scalar.PLAIN) {
         for (const parent of Array.isArray(member.value) ? member.value : [member]) {
-          if (!isMapNode(parent)) throw mistake(member, "`<<` takes a map or a list of maps");
+          if (!isMapNode(parent)) throw mistake(member, "`<<` takes a map, or a list of maps");
           for (const [name, node] of parent.value) if (!inherited.has(name)) inherited.set(name, node);
         }
       } else if (own.has(name)) {
-        throw mistake(member, `the key \`${name}\` is repeated`);
+        throw mistake(member, `\`${name}\` is already in this map; keep one of them`);
       } else {
         own.set(name, member);
       }

@@ -21,7 +21,7 @@ export function readLayer(path: string): Node {
 
 export function checkedLayer(file: Node): Node {
   const family = at(file, "family");
-  if (family) throw mistake(family, "this is a model table, which goes in a folder `models`");
+  if (family) throw mistake(family, "this is a model table; put it in a folder `models`, beside your mappings");
   return conforming(withoutIgnored(file), schemaOf("mapping", "MappingFile"));
 }
 

@@ -49,7 +49,8 @@ export class Layers {
       const overlay = at(variant, "overlay");
       if (!overlay) continue;
       const file = this.named(overlay);
-      if (inside.includes(file.file.path)) throw mistake(overlay, "overlays form a cycle");
+      if (inside.includes(file.file.path))
+        throw mistake(overlay, `these overlays form a cycle: ${[...inside, file.file.path].map(nameOf).join(" → ")}`);
       this.checkOverlays(file, [...inside, file.file.path]);
     }
   }

@@ -52,7 +52,8 @@ export class Address {
 
     const keyed = new Section(definitions, callShapes("api_key", "project"), { allows });
     this.headerTemplates = [...membersOf(at(request, "headers"))].map(([name, node]) => {
-      if (!HEADER_NAME.test(name)) throw mistake(node, `\`${name}\` cannot be the name of a header`);
+      if (!HEADER_NAME.test(name))
+        throw mistake(node, `\`${name}\` is not a header name; if a comma cut an expression in two, quote it`);
       return [name.toLowerCase(), node, keyed.template(node)];
     });
     this.signIn = keyed.template(at(request, "sign_in"));
@@ -80,7 +81,8 @@ export class Address {
       const value = template(roots);
       if (value === null) return [];
       const text = asText(value).trim();
-      if (!HEADER_VALUE.test(text)) throw mistake(place, `\`${name}\` has a line break or a character outside ASCII`);
+      if (!HEADER_VALUE.test(text))
+        throw mistake(place, `the value of \`${name}\` has a line break or a character outside ASCII`);
       return [[name, text]];
     });
     return Object.fromEntries(headers);

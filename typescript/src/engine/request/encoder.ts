@@ -4,7 +4,7 @@ import { InvalidMessageError, UnsupportedContentError } from "../../errors.js";
 import type { Item, Message } from "../../protocol/forms.js";
 import { equal, type Json } from "../../protocol/json.js";
 import { schemaOf } from "../../protocol/schemas.js";
-import { isThinking, pairCalls } from "../../protocol/turns.js";
+import { isThinking, pairCalls, REPAIR_ADVICE } from "../../protocol/turns.js";
 import { suggestion } from "../../protocol/wording.js";
 import { Placed } from "../language/operators.js";
 import { at, type Members, membersOf, mistake, type Node } from "../language/source.js";
@@ -22,6 +22,7 @@ import { type CallRoots, callShapes, itemShape, unshaped } from "./roots.js";
 
 type Slots = Record<string, Json[]>;
 
+const NOTHING_LEFT = `it holds only thinking or empty text; ${REPAIR_ADVICE}`;
 const DEFAULT_SLOT = "parts";
 /** Roots that came with language 2, so that a slot in language 1 may have their names. */
 const NEWER_ROOTS = ["facts", "level", "thinks"];
@@ -53,7 +54,7 @@ export class Encoder {
     const slotNames = [DEFAULT_SLOT, ...this.slots.keys()];
     for (const [slot, place] of this.slots) {
       if (!Object.hasOwn(ofMessage, slot) || (place.file.language === 1 && NEWER_ROOTS.includes(slot))) continue;
-      throw mistake(place, `\`${slot}\` is already a root, so a slot needs another name`);
+      throw mistake(place, "`$slot` takes a plain name that is not already a root");
     }
 
     const runs = [...membersOf(at(document, "runs"))].map(([slot, node]) => {
@@ -106,19 +107,19 @@ export class Encoder {
       speaks ||= results.length > 0 && !isThinking(item);
       return results.map((part) => (part instanceof Placed ? part : new Placed(DEFAULT_SLOT, [part], null, false)));
     });
-    if (!speaks) throw this.invalid(message, "it is empty, or holds only thinking");
+    if (!speaks) throw this.invalid(message, NOTHING_LEFT);
     return placed;
   }
 
   private encodeItem(message: Message, item: Item, roots: Roots): Json {
     const template = this.items.get(item.type.slice(0, -".done".length)) ?? this.items.get("other");
-    if (!template) throw this.invalid(message, `this provider takes no ${item.type}`, item.type);
+    if (!template) throw this.invalid(message, `this provider's format cannot carry \`${item.type}\``, item.type);
     try {
       return template(roots);
     } catch (error) {
       if (error instanceof UnreadableError) throw this.invalid(message, error.message, item.type);
       if (!(error instanceof RefusedError)) throw error;
-      const reason = `${roots.model} does not take this ${item.type}: ${error.message}`;
+      const reason = `${roots.model} cannot take this \`${item.type}\`: ${error.message}`;
       throw new UnsupportedContentError(this.client, item.type, reason, originOf(message));
     }
   }
@@ -137,7 +138,7 @@ export class Encoder {
       const isOwnFault = error instanceof RefusedError || error instanceof UnreadableError;
       throw isOwnFault ? this.invalid(message, error.message) : error;
     }
-    if (!entries.length) throw this.invalid(message, "nothing in it can be sent to this provider");
+    if (!entries.length) throw this.invalid(message, NOTHING_LEFT);
     return entries;
   }
 

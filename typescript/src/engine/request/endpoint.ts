@@ -47,10 +47,25 @@ export class Endpoint {
     return url ? asText(url) : null;
   }
 
-  /** The variables that could give a base URL. */
-  unsetUrlVariables(): string[] {
-    const inDefault = this.variables.filter((name) => this.section.reads.has(name) && !variable(name));
-    return [this.urlVariable ?? [], inDefault].flat();
+  /** What to do when the environment's credentials are withheld. */
+  keyAdvice(): string {
+    return `pass apiKey${this.urlVariable ? `, or set ${this.urlVariable} in place of baseUrl` : ""}`;
+  }
+
+  whyNoUrl(): string {
+    const unset = this.variables.filter((name) => this.section.reads.has(name) && !variable(name));
+    const names = [this.urlVariable ?? [], unset].flat().join(" or ");
+    const cause = unset.length ? `, since ${notSet(unset)}` : "";
+    return `has no default base URL${cause}; pass baseUrl${names && `, or set ${names}`}`;
+  }
+
+  /** Why a URL that reads these variables got no value for them. */
+  whyUnset(names: string[], trusted: boolean): string {
+    const unlisted = names.find((name) => !this.variables.includes(name));
+    if (unlisted) return `the URL reads ${unlisted}, which the mapping must list under \`endpoint.env\``;
+    if (trusted) return `the URL cannot be made, since ${notSet(names)}`;
+    const advice = this.urlVariable ? `set ${this.urlVariable} in place of baseUrl` : "see `endpoint.trusted`";
+    return `the URL needs ${names.join(" and ")}, but no variable is read when you pass a baseUrl: ${advice}`;
   }
 
   /** Whether the environment's credentials may go to the base URL that a caller passed. */
@@ -58,6 +73,10 @@ export class Endpoint {
     if (passed === null || this.trusted?.test(passed)) return true;
     return comparable(passed) === comparable(this.defaultUrl() ?? "");
   }
+}
+
+function notSet(names: string[]): string {
+  return `${names.join(" and ")} ${names.length > 1 ? "are" : "is"} not set`;
 }
 
 function comparable(url: string): string {

@@ -107,12 +107,20 @@ export class Preparation {
     const { schemas } = this.rules;
     const fits: SchemaFits = { ...schemas?.tools, ...(tool.strict ? schemas?.strict_tools : {}) };
     const parameters = tool.parameters ?? (fits.closed ? {} : undefined);
-    return parameters && schemas ? { ...tool, parameters: fitSchema(parameters as JsonMap, fits) } : tool;
+    try {
+      return parameters && schemas ? { ...tool, parameters: fitSchema(parameters as JsonMap, fits) } : tool;
+    } catch (error) {
+      throw error instanceof RefusedError
+        ? new RefusedError(`in the schema of \`${tool.name}\`, ${error.message}`)
+        : error;
+    }
   }
 
   private checkedUrl(url: string, itemType: string, message: Message): string {
     if (!this.imageUrls || isDataUri(url) || this.imageUrls.test(url)) return url;
-    const reason = `this provider cannot fetch the image \`${preview(url)}\`; send a file's bytes as inline_data`;
+    const shown = preview(url.replace(/\?.*/s, "")); // the query may hold a signature
+    const advice = "to send a local file, put its bytes in an `inline_data.done` item";
+    const reason = `\`${shown}\` is not a URL that the provider can fetch; ${advice}`;
     throw new InvalidMessageError(this.client, reason, itemType, originOf(message));
   }
 }

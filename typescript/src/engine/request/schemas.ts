@@ -43,7 +43,8 @@ function followed(schema: JsonMap, root: JsonMap): JsonMap {
 function objectRoot(schema: JsonMap): JsonMap {
   if (schema.type === "object") return schema;
   const root = followed(schema, schema);
-  if (!asList(root.type ?? "object").includes("object")) throw new RefusedError("its root must be an object");
+  if (!asList(root.type ?? "object").includes("object"))
+    throw new RefusedError("the schema must have `type: object`, because a tool's arguments are an object");
   return overlaid(root, { type: "object", properties: root.properties ?? {} });
 }
 
@@ -98,7 +99,10 @@ function fitOne(given: JsonMap, fits: SchemaFits): JsonMap {
   const names = keysOf(mapAt(schema, "properties"));
   if (fits.closed && isObject && schema.additionalProperties !== false) {
     const hasFreeKeys = "additionalProperties" in schema || "patternProperties" in schema;
-    if (hasFreeKeys && !names.length) throw new RefusedError("an object with free keys cannot be closed");
+    if (hasFreeKeys && !names.length) {
+      const advice = "write it as a list of objects that each hold a key and a value";
+      throw new RefusedError(`this provider needs every key of an object listed in \`properties\`; ${advice}`);
+    }
     schema = overlaid(schema, { additionalProperties: false });
   }
   if (fits.all_required && names.length) {

@@ -13,6 +13,17 @@ import { type CallRoots, callShapes, type Level, type TargetRoots } from "./root
 
 const SCALE: Record<Level, number> = { none: 0, minimal: 0.5, low: 1, medium: 2, high: 3, xhigh: 4, max: 5 };
 
+const LACKS = {
+  fast_mode: "it has no fast mode",
+  stop: "it takes no stop sequences",
+  tools: "it calls no tools",
+  output_schema: "it has no structured output",
+};
+const WHILE_THINKING = " while it thinks; set thinking_level to `none`";
+
+/** The settings that `dropUnsupported` may leave out. */
+export const TUNING = ["temperature", "top_p", "prompt_caching", "fast_mode"];
+
 export class Settings {
   private readonly defaults: JsonMap;
   private readonly templates = new Map<string, { place: Node; template: Template }>();
@@ -53,7 +64,8 @@ export class Settings {
     return [...this.templates].flatMap(([key, { place, template }]) => {
       const value = (roots.config as JsonMap)[key];
       const fields = value === undefined ? null : this.refusing(key, roots, () => template({ ...roots, value }));
-      if (fields !== null && !isMap(fields)) throw mistake(place, `\`config.${key}\` must give a map of fields`);
+      if (fields !== null && !isMap(fields))
+        throw mistake(place, `\`config.${key}\` must give a map of body fields, such as {${key}: $value}`);
       return isMap(fields) ? [fields] : [];
     });
   }
@@ -63,7 +75,9 @@ export class Settings {
       return run();
     } catch (error) {
       if (!(error instanceof RefusedError)) throw error;
-      throw new UnsupportedParameterError(this.client, key, `${model} does not take this ${key}: ${error.message}`);
+      const advice = TUNING.includes(key) ? " (dropUnsupported leaves it out)" : "";
+      const reason = `${model} cannot take this \`${key}\`: ${error.message}${advice}`;
+      throw new UnsupportedParameterError(this.client, key, reason);
     }
   }
 }
@@ -106,7 +120,7 @@ function fitted(key: string, config: Config, facts: Facts, thinks: boolean): Jso
       return facts.thinking === "never" ? null : value;
     case "temperature":
     case "top_p": {
-      if (facts.sampling === false) throw new RefusedError("it has no sampling settings");
+      if (facts.sampling === false) throw new RefusedError("it takes no sampling settings");
       const why = whyOnlyOne(key, config, facts, thinks);
       if (why && value !== 1) throw new RefusedError(why);
       return why ? null : value;
@@ -115,18 +129,20 @@ function fitted(key: string, config: Config, facts: Facts, thinks: boolean): Jso
       return facts.max_output && !facts.open_weights ? Math.min(value as number, facts.max_output) : value;
     case "tool_choice":
       if (value === "auto" || value === "none" || !rulesOut(facts.forced_tools, thinks)) return value;
-      throw new RefusedError(`it cannot be forced to call${facts.forced_tools ? " while it thinks" : ""}`);
+      throw new RefusedError(`it cannot be forced to call a tool${facts.forced_tools ? WHILE_THINKING : ""}`);
     case "fast_mode":
     case "stop":
     case "tools":
     case "output_schema":
-      if (facts[key] === false) throw new RefusedError("it has no such setting");
+      if (facts[key] === false) throw new RefusedError(LACKS[key]);
   }
   return value;
 }
 
 function whyOnlyOne(key: string, config: Config, facts: Facts, thinks: boolean): string | null {
-  if (facts.sampling === "fixed") return "only 1 is taken";
-  if (rulesOut(facts.sampling, thinks)) return "only 1 is taken while it thinks";
-  return key === "top_p" && facts.one_sampler && "temperature" in config ? "set it or temperature, not both" : null;
+  if (facts.sampling === "fixed") return "only 1 is allowed";
+  if (rulesOut(facts.sampling, thinks)) return `it takes no sampling settings${WHILE_THINKING}`;
+  return key === "top_p" && facts.one_sampler && "temperature" in config
+    ? "it takes `temperature` or `top_p`, but not both"
+    : null;
 }

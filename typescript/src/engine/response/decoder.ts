@@ -12,7 +12,7 @@ import {
 import type { Fragment } from "../../generated/mapping.js";
 import { Assembler } from "../../protocol/assembler.js";
 import { isMap, type Json, type JsonMap, memberOf, tryJson } from "../../protocol/json.js";
-import { MAX_STRAY, TooLargeError } from "../../protocol/limits.js";
+import { MAX_STRAY, TOO_DEEP, TooLargeError } from "../../protocol/limits.js";
 import { isThinking } from "../../protocol/turns.js";
 import { checkEvent } from "../../protocol/validation.js";
 import type { AssistantMessage, DeltaEvent, FinishReason, StopEvent, UsageMetadata } from "../../types.js";
@@ -104,7 +104,7 @@ export class Decoder {
     if (items.every(isThinking)) throw new EmptyResponseError(this.client, reason, usage);
     const vectors = items.filter(({ type }) => type === "embedding.done").length;
     if (vectors === items.length && vectors < messageCount) {
-      throw new ProviderStreamError(this.client, null, `${vectors} vectors came for ${messageCount} messages`);
+      throw new ProviderStreamError(this.client, null, `${vectors} vectors came back for ${messageCount} inputs`);
     }
     if (reason === "stop" && items.some(({ type }) => type === "tool_call.done")) reason = "tool_call";
     const ending = { usage_metadata: usage, finish_reason: reason, created_at: Date.now() };
@@ -145,7 +145,7 @@ export class Decoder {
     if (error instanceof MMSPError) return error;
     if (error instanceof FramingError) return new ProviderStreamError(this.client, null, error.message);
     if (error instanceof TooLargeError) return new LimitExceededError(this.client, error.message);
-    if (error instanceof RangeError) return new LimitExceededError(this.client, "an event nests too deep");
+    if (error instanceof RangeError) return new LimitExceededError(this.client, `an event is ${TOO_DEEP}`);
     throw error;
   }
 
@@ -186,7 +186,7 @@ export class Decoder {
       else this.apply(result);
     } catch (error) {
       if (!(error instanceof ArgumentError || error instanceof UnreadableError)) throw error;
-      throw mistake(place, `the rule \`${name}\` cannot read this event: ${error.message}`);
+      throw mistake(place, `the rule \`${name}\` failed (${error.message})`);
     }
   }
 
@@ -217,7 +217,9 @@ export class Decoder {
 
   private notThisWire(text: string): MMSPError {
     const shown = preview(text.replace(/\s+/g, " ").trim());
-    return new ProviderStreamError(this.client, null, `the response is not in this wire's format: ${shown}`);
+    const advice = this.body.finish === null ? "" : " (if this ends every stream, name it in `stream.end_marker`)";
+    const reason = `the response is not in the format that this client type expects: ${shown}${advice}`;
+    return new ProviderStreamError(this.client, null, reason);
   }
 
   private finishReason(): FinishReason | null {

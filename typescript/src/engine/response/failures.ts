@@ -32,6 +32,8 @@ const KINDS = {
 };
 const FIELDS = ["object", "message", "type", "code", "request_id", "retry_after"] as const;
 
+const REDIRECT_ADVICE = "redirects are not followed, to protect the key, so change the base URL";
+
 type Kind = keyof typeof KINDS;
 
 export class Failures {
@@ -65,7 +67,7 @@ export class Failures {
     const roots = { body, headers, error };
     const isRedirect = status < 400;
     const message = isRedirect
-      ? `a redirect to ${headers.location?.replace(/\?.*/s, "")}, which is never followed`
+      ? `redirected to ${headers.location?.replace(/\?.*/s, "") ?? "no address"}; ${REDIRECT_ADVICE}`
       : (this.text("message", roots) ?? said.replace(/\s+/g, " ").trim().slice(0, 2000));
     const [type, code] = [this.text("type", roots), this.text("code", roots)];
     const evidence = { status, error, headers, text: joined(type, code, message) };
@@ -74,7 +76,7 @@ export class Failures {
       this.client,
       status,
       type ?? code ?? "HTTPError",
-      message || "no reason was given",
+      message || "no message",
       {
         error,
         requestId: this.text("request_id", roots),
@@ -94,10 +96,12 @@ export class Failures {
     const code = typeof given === "number" ? given : given === null ? null : asText(given);
     const evidence = { status: Number.isInteger(code) ? code : null, error, text: joined(type, code, message) };
     const kind = this.kindOf(evidence);
+    const rawType = this.fields.type(roots);
+    const label = code ?? (typeof rawType === "number" ? rawType : type);
     const failure =
       kind === "rate_limit" || kind === "overloaded" || kind === "signature_refused"
-        ? new RefusalInStream(KINDS[kind], this.client, code ?? type, message)
-        : new ProviderStreamError(this.client, code ?? type, message);
+        ? new RefusalInStream(KINDS[kind], this.client, label, message)
+        : new ProviderStreamError(this.client, label, message);
     failure.retryable = kind === "rate_limit" || kind === "overloaded" || kind === "retryable";
     return this.withLastWord(failure, evidence);
   }

@@ -110,7 +110,7 @@ export class Contents {
     const kind = item?.closed ? undefined : item?.kind;
     if (kind === "tool_call") this.content({ tool_call: { arguments: piece } }, marks);
     else if (kind === "text" || kind === "thinking") this.words(kind, piece, null, marks);
-    else if (kind || piece) throw new ArgumentError("a `piece` needs an open text, thinking or call with its key");
+    else if (kind || piece) throw new ArgumentError("`piece` continues an item, but none with its key is open");
     else if (marks.fidelity) this.assembler.fidelity(marks.key, marks.fidelity);
   }
 
@@ -139,7 +139,7 @@ export class Contents {
 }
 
 function wrongType(name: string, wanted: string, value: Json): Error {
-  return new ArgumentError(`\`${name}\` must be ${wanted}, and is of the type ${typeName(value)}`);
+  return new ArgumentError(`\`${name}\` must be ${wanted}, not ${typeName(value)}`);
 }
 
 function keyOf(value: Json): Key {

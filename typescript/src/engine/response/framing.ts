@@ -165,7 +165,8 @@ class BinaryEvents implements Framer {
     this.started = true;
     const length = bytes.readUInt32BE(0);
     checkSize(length);
-    if (length < BinaryEvents.PRELUDE + bytes.readUInt32BE(4) + 4) throw new FramingError("a frame's length is wrong");
+    if (length < BinaryEvents.PRELUDE + bytes.readUInt32BE(4) + 4)
+      throw new FramingError("a frame's prelude is corrupt");
     return length;
   }
 
@@ -182,7 +183,7 @@ class BinaryEvents implements Framer {
     const headers: [string, string][] = [];
     let offset = 0;
     const take = (size: number | undefined) => {
-      if (size === undefined || offset + size > bytes.length) throw new FramingError("a frame's headers are damaged");
+      if (size === undefined || offset + size > bytes.length) throw new FramingError("a frame's headers are corrupt");
       offset += size;
       return bytes.subarray(offset - size, offset);
     };
@@ -198,7 +199,7 @@ class BinaryEvents implements Framer {
 }
 
 function checkSize(size: number): void {
-  if (size > MAX_FRAME) throw new TooLargeError("one event is larger than 128 MiB");
+  if (size > MAX_FRAME) throw new TooLargeError(`a frame is larger than the limit of ${MAX_FRAME} bytes`);
 }
 
 export const FRAMERS = { sse: ServerSentEvents, ndjson: JsonLines, json: WholeBody, eventstream: BinaryEvents };

@@ -36,7 +36,8 @@ const tokens = keeper<{ value?: Promise<string>; renewAt: number }>();
 export async function exchange(attempt: Attempt): Promise<SignedIn> {
   const { target, parameters, secrets } = attempt;
   const [fault] = faultsOf(parameters, ISSUER);
-  if (fault) throw target.refusal(`\`sign_in.exchange${pointer(fault.path)}\` lacks a parameter, or has a wrong type`);
+  if (fault)
+    throw target.refusal(`\`sign_in.exchange${pointer(fault.path)}\` is not valid: it is missing, or has a wrong type`);
   const issuer = parameters as Issuer;
   const request = requestTo(issuer, attempt);
   const kept = tokens(parameters, () => ({ renewAt: 0 }));

@@ -15,9 +15,11 @@ export async function signIn(target: Target, apiKey: string | null, secrets: Sec
   const name = Object.keys(chosen).join(", ");
   if (!name) return { apiKey };
   const [mechanism, parameters] = [MECHANISMS.get(name), chosen[name]];
-  if (!mechanism) throw target.refusal(`\`${name}\` is not a way to sign in`);
+  if (!mechanism)
+    throw target.refusal(`\`${name}\` is not a way to sign in; use one of ${[...MECHANISMS.keys()].join(", ")}`);
   if (apiKey === null && !target.trusted) {
-    throw target.keyRequired("the environment's credentials are not sent to this baseUrl: pass apiKey", target.baseUrl);
+    const advice = target.plan.endpoint().keyAdvice();
+    throw target.keyRequired(`the environment's credentials are not sent to this baseUrl: ${advice}`, target.baseUrl);
   }
   return mechanism({ target, apiKey, secrets, parameters: isMap(parameters) ? parameters : {} });
 }

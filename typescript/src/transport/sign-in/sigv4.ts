@@ -41,7 +41,7 @@ function inKey(target: Target, apiKey: string): Credentials {
   const parts = apiKey.split(",").map((part) => part.trim());
   const [accessKeyId, secretAccessKey, sessionToken] = parts;
   if (!accessKeyId || !secretAccessKey || parts.length > 3 || !parts.every((part) => /^[ -~]+$/.test(part))) {
-    throw target.keyRequired("a key that signs is ID,SECRET or ID,SECRET,TOKEN");
+    throw target.keyRequired("to sign requests, the key must be ID,SECRET or ID,SECRET,TOKEN");
   }
   return { accessKeyId, secretAccessKey, sessionToken };
 }
