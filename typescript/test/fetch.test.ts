@@ -140,18 +140,23 @@ for (const encoding of ["identity", "gzip"]) {
 }
 
 test("a reader that pauses holds the provider back", async (t) => {
-  const megabyte = piece("a".repeat(2 ** 20));
+  const kilobyte = piece("a".repeat(1000));
   let sent = 0;
   const { options } = await serve(t, (response) => {
-    const more = () => ++sent < 200 && response.write(megabyte);
+    const more = () => {
+      while (++sent < 200_000 && response.write(kilobyte));
+    };
     response.on("drain", more);
     more();
   });
   const answer = mmsp.stream("m", "Hi", {}, options);
   await answer[Symbol.asyncIterator]().next();
   for (let before = 0; before < sent; await sleep(200)) before = sent;
-  answer.close();
-  assert.ok(sent < 64, `${sent} MiB were sent`); // the system's own buffers take a few
+  assert.ok(sent < 64_000, `${sent} kB were sent`); // the system's own buffers take a few megabytes
+  let read = 0;
+  const held = sent;
+  for await (const _ of answer) if (++read > held + 1000) break;
+  assert.ok(read > held);
 });
 
 test("the limit on an event holds for the inflated body, and a damaged one is an error", async (t) => {

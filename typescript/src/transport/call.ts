@@ -40,15 +40,8 @@ export class Call {
   }
 
   /** The next events, or none at the end. With `whole` it reads to the end, so a failure half-way can be retried. */
-  async read(whole: boolean): Promise<DeltaEvent[]> {
-    let events = await (this.times.began === undefined ? this.begin(whole) : this.nextEvents(whole));
-    while (!events.length && this.bodiesSent < this.outgoing.bodies.length) {
-      // The decoder holds the earlier batches and cannot start again, so only a refusal is retried.
-      await this.connection.retrying(() => this.send(this.bodiesSent), this.signal);
-      this.decoder.nextBody();
-      events = await this.nextEvents(whole);
-    }
-    return events;
+  read(whole: boolean): Promise<DeltaEvent[]> {
+    return this.bodiesSent < this.outgoing.bodies.length ? this.sendAndRead(whole) : this.nextEvents(whole);
   }
 
   finish(): [StopEvent, AssistantMessage] {
@@ -67,6 +60,17 @@ export class Call {
   close(): void {
     this.isReading = false;
     this.exchange?.close();
+  }
+
+  private async sendAndRead(whole: boolean): Promise<DeltaEvent[]> {
+    let events = await (this.times.began === undefined ? this.begin(whole) : this.nextEvents(whole));
+    while (!events.length && this.bodiesSent < this.outgoing.bodies.length) {
+      // The decoder holds the earlier batches and cannot start again, so only a refusal is retried.
+      await this.connection.retrying(() => this.send(this.bodiesSent), this.signal);
+      this.decoder.nextBody();
+      events = await this.nextEvents(whole);
+    }
+    return events;
   }
 
   /** Sends the first request. It is retried only here, before any of its events has reached the caller. */

@@ -6,7 +6,8 @@ import { AbortedError, ConnectionFailedError, RequestTimeoutError, type Upstream
 import type { Fetch } from "../options.js";
 import { Relay } from "./relay.js";
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** A stream that is abandoned keeps the process alive for at most this long. */
+const WATCH_MS = 1000;
 /** `fetch` turns this status into an error that has no text. */
 const PROXY_REFUSED = 407;
 const OWN_HEADERS = { "accept-encoding": "gzip, deflate", "user-agent": "mmsp" };
@@ -49,11 +50,11 @@ export class Exchange {
   status = 0;
   headers: ResponseHeaders = {};
   private readonly controller = new AbortController();
-  private readonly silence: NodeJS.Timeout;
+  private silence: NodeJS.Timeout | undefined;
   private deadline: NodeJS.Timeout | undefined;
   private relay: Relay | undefined;
   private reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
-  private isWaiting = true;
+  private waitingSince: number | undefined;
   private isOver = false;
 
   /** Resolves once the response's headers have come. A redirect is not followed. */
@@ -71,11 +72,8 @@ export class Exchange {
   }
 
   private constructor(private readonly conditions: Conditions) {
-    const { timeoutMs, signal } = conditions;
-    // The time that the caller spends between two reads is not the provider's silence.
-    const onSilence = () => this.isWaiting && this.abort(new LostError(`nothing came for ${timeoutMs} ms`, true));
-    this.silence = setTimeout(onSilence, Math.min(timeoutMs, LONGEST_TIMER_MS));
-    signal?.addEventListener("abort", this.onAbort);
+    conditions.signal?.addEventListener("abort", this.onAbort);
+    this.wait();
   }
 
   get ok(): boolean {
@@ -83,22 +81,9 @@ export class Exchange {
   }
 
   /** The next chunk of the body, or undefined at its end. */
-  async read(): Promise<Uint8Array | undefined> {
-    this.isWaiting = true;
-    this.silence.refresh().ref();
-    try {
-      const chunk = (await this.reader?.read())?.value;
-      if (chunk) return chunk;
-      this.controller.signal.throwIfAborted();
-      if (this.relay?.loss) throw this.relay.loss;
-      this.isOver = true;
-      return undefined;
-    } catch (error) {
-      throw this.failure(error);
-    } finally {
-      this.isWaiting = false;
-      this.silence.unref(); // a stream that is abandoned must not keep the process alive
-    }
+  read(): Promise<Uint8Array | undefined> {
+    this.wait();
+    return (this.reader?.read() ?? Promise.resolve({})).then(this.onRead, this.onReadError);
   }
 
   /** The body, or a little over `limit` bytes of it. If `tolerant`, what came before a loss will do. */
@@ -132,6 +117,34 @@ export class Exchange {
 
   private readonly onAbort = () => this.abort(new AbortedError(this.conditions.signal?.reason));
 
+  private readonly onRead = ({ value }: { value?: Uint8Array }) => {
+    this.waitingSince = undefined;
+    if (value) return value;
+    if (this.controller.signal.aborted || this.relay?.loss) throw this.failure(this.relay?.loss);
+    this.isOver = true;
+    return undefined;
+  };
+
+  private readonly onReadError = (error: unknown) => {
+    throw this.failure(error);
+  };
+
+  /** Only a wait counts as the provider's silence, and not the time that the caller spends between two reads. */
+  private wait(): void {
+    this.waitingSince = performance.now();
+    if (!this.silence) this.watchSilence();
+  }
+
+  /** To set a timer for each read would cost as much as parsing its event. */
+  private watchSilence(): void {
+    this.silence = undefined;
+    if (this.waitingSince === undefined) return;
+    const { timeoutMs } = this.conditions;
+    const left = this.waitingSince + timeoutMs - performance.now();
+    if (left > 0) this.silence = setTimeout(() => this.watchSilence(), Math.min(left, WATCH_MS));
+    else this.abort(new LostError(`nothing came for ${timeoutMs} ms`, true));
+  }
+
   private async send({ url, headers, body }: HttpRequest): Promise<void> {
     const fetch = this.conditions.fetch ?? globalThis.fetch;
     const relay = await Relay.to(this.conditions.agent);
@@ -155,7 +168,7 @@ export class Exchange {
     this.status = response.status;
     this.headers = Object.fromEntries(response.headers);
     this.reader = response.body?.getReader();
-    this.isWaiting = false;
+    this.waitingSince = undefined;
   }
 
   private abort(reason: Error): void {

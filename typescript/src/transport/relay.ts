@@ -38,9 +38,9 @@ export class Relay {
   dispatch(options: Dispatcher.DispatchOptions, handler: Handler): boolean {
     const version = handler.onRequestStart ? 2 : 1;
     [this.status, this.loss] = [0, undefined]; // a wrapper around `fetch` may send the request again
-    const keeping = version === 2 ? keepingBody(handler, this) : keepingBodyV1(handler, this);
+    const own = version === 2 ? overridesV2(handler, this) : overridesV1(handler, this);
     const agent = this.agent ?? globalDispatcher(version);
-    return agent.dispatch({ ...options, headersTimeout: 0, bodyTimeout: 0 }, Object.setPrototypeOf(keeping, handler));
+    return agent.dispatch({ ...options, headersTimeout: 0, bodyTimeout: 0 }, Object.setPrototypeOf(own, handler));
   }
 }
 
@@ -53,12 +53,19 @@ function isMocked(): boolean {
   return Boolean(globalDispatcher(2)?.isMockActive || globalDispatcher(1)?.isMockActive);
 }
 
-/** The methods to lay over a handler, so that an error after the headers reaches it as the body's end. */
-function keepingBody(handler: Handler, relay: Relay): Handler {
+/** The methods to lay over the handler of Node 26's `fetch`. An error after the headers reaches it as the body's end. */
+function overridesV2(handler: Handler, relay: Relay): Handler {
+  let joiner: Joiner | undefined;
   return {
     onResponseStart(controller, status, ...rest) {
       relay.status = status;
+      joiner = new Joiner((chunk) => handler.onResponseData?.call(this, controller, chunk));
       handler.onResponseStart?.call(this, controller, status, ...rest);
+    },
+    onResponseData: (_, chunk) => joiner?.add(chunk),
+    onResponseEnd(controller, trailers) {
+      joiner?.flush();
+      handler.onResponseEnd?.call(this, controller, trailers);
     },
     onResponseError(controller, error) {
       if (relay.status < 200) return handler.onResponseError?.call(this, controller, error);
@@ -68,12 +75,19 @@ function keepingBody(handler: Handler, relay: Relay): Handler {
   };
 }
 
-/** The same for the interface that `fetch` uses before Node 26. */
-function keepingBodyV1(handler: Handler, relay: Relay): Handler {
+/** The same for earlier versions of Node, where a method pauses the socket by returning false. */
+function overridesV1(handler: Handler, relay: Relay): Handler {
+  let joiner: Joiner | undefined;
   return {
     onHeaders(status, ...rest) {
       relay.status = status;
-      return handler.onHeaders?.call(this, status, ...rest) ?? true;
+      joiner = new Joiner((chunk) => handler.onData?.call(this, chunk));
+      return handler.onHeaders?.call(this, status, ...rest) !== false;
+    },
+    onData: (chunk) => joiner?.add(chunk) !== false,
+    onComplete(trailers) {
+      joiner?.flush();
+      handler.onComplete?.call(this, trailers);
     },
     onError(error) {
       if (relay.status < 200) return handler.onError?.call(this, error);
@@ -83,4 +97,25 @@ function keepingBodyV1(handler: Handler, relay: Relay): Handler {
       if (isFromZlib) relay.onDamage?.(error);
     },
   };
+}
+
+/** Joins the HTTP chunks of one read from the socket. Each event is often a chunk, and `fetch` is slow with many. */
+class Joiner {
+  private readonly chunks: Buffer[] = [];
+  private lastRead: ArrayBufferLike | undefined;
+
+  constructor(private readonly deliver: (chunk: Buffer) => unknown) {}
+
+  /** A read's first chunk, which is often its only one, is delivered at once, and that result is returned. */
+  add(chunk: Buffer): unknown {
+    const isFirst = !this.chunks.length && chunk.buffer !== this.lastRead;
+    this.lastRead = chunk.buffer;
+    if (isFirst) return this.deliver(chunk);
+    if (this.chunks.push(chunk) === 1) process.nextTick(() => this.flush());
+    return undefined;
+  }
+
+  flush(): void {
+    if (this.chunks.length) this.deliver(Buffer.concat(this.chunks.splice(0)));
+  }
 }

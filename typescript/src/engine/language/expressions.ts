@@ -99,15 +99,15 @@ class ExpressionCompiler {
     const args = trees.map((tree, index) => {
       if (parameters[index]?.startsWith("&")) return this.reference(tree, `${name}(${signature})`);
       if (parameters[index] === "pattern" && tree.type === "literal") {
-        this.blamed(name, () => compilePattern(String(tree.value), "capture", language));
+        this.blaming(name, (pattern) => compilePattern(String(pattern), "capture", language).source)(tree.value);
       }
       return this.compile(tree, scope);
     });
     if (name === "not_null") return firstNotNull(args);
-    return (value) => {
-      const values = args.map((argument) => argument(value));
-      return this.blamed(name, () => run(...values));
-    };
+    const [only] = args;
+    const apply: Step =
+      only && args.length === 1 ? (value) => run(only(value)) : (value) => run(...args.map((each) => each(value)));
+    return this.blaming(name, apply);
   }
 
   private reference(tree: Tree, signature: string): Step {
@@ -116,12 +116,14 @@ class ExpressionCompiler {
     return () => step as unknown as Json;
   }
 
-  private blamed<Result>(name: string, run: () => Result): Result {
-    try {
-      return run();
-    } catch (error) {
-      throw error instanceof ArgumentError ? mistake(this.place, `${name}() failed: ${error.message}`) : error;
-    }
+  private blaming(name: string, step: Step): Step {
+    return (value) => {
+      try {
+        return step(value);
+      } catch (error) {
+        throw error instanceof ArgumentError ? mistake(this.place, `${name}() failed: ${error.message}`) : error;
+      }
+    };
   }
 }
 
