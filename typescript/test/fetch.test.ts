@@ -105,6 +105,12 @@ test("a redirect is not followed, and a 404 names the URL", async (t) => {
   assert.match((await call()).message, /\/chat\/completions/);
 });
 
+test("a host header of the caller's is sent", async (t) => {
+  const { options, requests } = await serve(t, answers());
+  await mmsp.stream("m", "Hi", {}, { ...options, defaultHeaders: { Host: "acme.example" } }).collect();
+  assert.equal(requests[0]?.headers.host, "acme.example");
+});
+
 test("an id of two dots cannot change the path", async (t) => {
   const { options, requests } = await serve(t, json(400, {}));
   await failure(mmsp.RoutingError, mmsp.stream("..", "Hi", {}, { ...options, clientType: "bedrock" }).collect());

@@ -148,6 +148,7 @@ export class Exchange {
   private async send({ url, headers, body }: HttpRequest): Promise<void> {
     const fetch = this.conditions.fetch ?? globalThis.fetch;
     const relay = await Relay.to(this.conditions.agent);
+    relay.host = headers.host;
     relay.onDamage = ({ message }) => this.abort(new LostError(message, false));
     const init = {
       method: body === undefined ? "GET" : "POST",

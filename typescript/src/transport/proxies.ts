@@ -14,7 +14,7 @@ function proxies() {
   return { httpProxy, httpsProxy };
 }
 
-/** undici is loaded only now, since it takes longer to load than this whole package, and few programs need it. */
+/** undici is loaded only now, since it is slow to load, and only a proxy or a download needs it. */
 export async function newAgent(lookup?: LookupFunction): Promise<Dispatcher> {
   const { EnvHttpProxyAgent } = await import("undici");
   return new EnvHttpProxyAgent({ ...proxies(), proxyTunnel: false, connect: { lookup } });

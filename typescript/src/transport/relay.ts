@@ -1,5 +1,5 @@
 /**
- * The `dispatcher` that each request gives to `fetch`. It mends two habits of Node's `fetch`, and a mock may ignore it.
+ * The `dispatcher` that each request gives to `fetch`. It mends some habits of Node's `fetch`, and a mock may ignore it.
  *
  * Node gives up after 300 seconds of silence, and a model may think for longer. And when a connection is lost, Node
  * discards the bytes that have not been read yet, though they may be the end of a whole answer.
@@ -11,6 +11,8 @@ import { proxyAgent } from "./proxies.js";
 type Handler = Dispatcher.DispatchHandler;
 
 export class Relay {
+  /** A `host` header of the request's own, which `fetch` would drop. */
+  host: string | undefined;
   /** The status that came, or 0. */
   status = 0;
   /** Why the body stopped short. `fetch` was told that it had ended, and so gives out every byte that came. */
@@ -40,7 +42,11 @@ export class Relay {
     [this.status, this.loss] = [0, undefined]; // a wrapper around `fetch` may send the request again
     const own = version === 2 ? overridesV2(handler, this) : overridesV1(handler, this);
     const agent = this.agent ?? globalDispatcher(version);
-    return agent.dispatch({ ...options, headersTimeout: 0, bodyTimeout: 0 }, Object.setPrototypeOf(own, handler));
+    const headers = this.host ? { ...(options.headers as object), host: this.host } : options.headers;
+    return agent.dispatch(
+      { ...options, headers, headersTimeout: 0, bodyTimeout: 0 },
+      Object.setPrototypeOf(own, handler),
+    );
   }
 }
 
