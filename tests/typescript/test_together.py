@@ -61,7 +61,7 @@ def test_an_abort_a_cut_and_a_lost_connection_end_alike(node, raw_server, wire):
         raw_server.response, raw_server.stalls = response, bool(abort_after)
         outcome = assert_equal(node, Case("m", HELLO, {}, options, body=None, abort_after=abort_after))
         assert (outcome["error"] and outcome["error"]["name"]) == error
-    # Node 20 takes this for a clean end, so the error's text may differ.
+    # Node 20 to 24 take this for a clean end, so the error's text may differ.
     raw_server.response = CLOSING + chunk(most)
     assert in_typescript(node, Case("m", HELLO, {}, options, body=None))["error"]["name"] == "IncompleteStreamError"
 
