@@ -67,7 +67,7 @@ else:
         for module, names in _ON_DEMAND.items():
             if name in names:
                 return globals().setdefault(name, getattr(import_module(f"mmsp.{module}"), name))
-        if name in ("history", "testing", "client", "legacy", "registry", "base_client"):
+        if name in ("history", "testing", "base_client", *_ON_DEMAND):
             return import_module(f"mmsp.{name}")
         raise AttributeError(f"module 'mmsp' has no attribute {name!r}")
 

@@ -17,6 +17,7 @@ import os
 import random
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +81,7 @@ def record(
             if value and target.plan.encoder.reads.includes("env", name)
         }
         sent, *others = Outgoing(
-            target._replace(env=env), messages, config, connection.drop_unsupported, connection.extra_body
+            replace(target, env=env), messages, config, connection.drop_unsupported, connection.extra_body
         ).offline_bodies()
         if others:
             raise UnsupportedOperationError(mapping.name, "record", "a recording holds one request; send one message")
@@ -185,7 +186,7 @@ class _Replay(Call):
         options: Any = {"client_type": client_type, "api_key": "unused", "base_url": "http://unused.invalid"}
         options |= {name: recording[name] for name in _FITTING if name in recording}
         connection = Connection(recording["model"], options)
-        connection.target = connection.target._replace(env=recording.get("env", {}))
+        connection.target = replace(connection.target, env=recording.get("env", {}))
         super().__init__(connection, recording.get("messages", "Hello"), recording.get("config"))
         self.recording, self.body = recording, body
         self.error: MMSPError | None = None

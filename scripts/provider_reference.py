@@ -98,9 +98,7 @@ def _behaviour(plan: Plan) -> dict[tuple[str, str], str]:
     def body(config: Any, *items: Any) -> Any:
         message = {"role": "user", "content_items": [{"type": "text.done", "text": "Hello"}, *items]}
         try:
-            return Outgoing(
-                Target(plan, "model", plan.host_facts.over({}), None, None, {}, False, {}), [message], config
-            ).bodies
+            return Outgoing(Target(plan, "model", plan.host_facts.over({}), None), [message], config).bodies
         except mmsp.MMSPError:
             return None
 

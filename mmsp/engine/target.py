@@ -1,7 +1,8 @@
 """One model at one endpoint: the plan, the facts and the credentials that its requests are made with."""
 
 import re
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from mmsp.engine.language.builders import Scope
 from mmsp.engine.language.templates import RefusedError
@@ -16,34 +17,32 @@ from mmsp.protocol.values import plain
 _URL = re.compile(r"https?://[^/@\s?#]+([/?][!-\"$-~]*)?", re.IGNORECASE)
 
 
-class Target(NamedTuple):
+@dataclass(frozen=True, repr=False)  # it holds a key, so it has no repr and is no tuple, which error trackers unpack
+class Target:
     """Where a model is reached. `plan` has every variant applied that holds for it."""
 
     plan: Plan
     model: str
     facts: Known
     base_url: str | None
-    api_key: str | None
-    env: dict[str, str | None]
-    trusted: bool
+    api_key: str | None = None
+    env: dict[str, str | None] = field(default_factory=dict)
+    trusted: bool = False
     """Whether the environment's credentials may go to this base URL."""
-    headers: dict[str, str]
-
-    def __repr__(self) -> str:
-        return f"<Target {self.plan.client_type}>"  # a tuple's own would show the key
+    headers: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def offline(cls, plan: Plan, model: str, base_url: str | None = None, like: str | None = None) -> "Target":
         """A target for encoding and decoding alone, which reads nothing from the environment."""
         model, like = plain(model), plain(like)
         plan, facts = plan.select(like or model, _row(model, like), base_url, None)
-        return cls(plan, model, facts, base_url, api_key=None, env={}, trusted=False, headers={})
+        return cls(plan, model, facts, base_url)
 
     @classmethod
     def keyless(cls, plan: Plan, model: str, base_url: str | None = None, like: str | None = None) -> "Target":
         """An offline target at the base URL that a real request would have."""
         target = cls.offline(plan, model, base_url or variable(plan.endpoint.url_variable), like)
-        return target._replace(base_url=target.base_url or target.plan.endpoint.default_url())
+        return replace(target, base_url=target.base_url or target.plan.endpoint.default_url())
 
     @classmethod
     def resolve(

@@ -27,9 +27,9 @@ _ADVICE = {
 
 def suggestion(word: object, known: Iterable[str]) -> str:
     """The end of a sentence about an unknown name."""
-    known = list(known)
     from difflib import get_close_matches  # only a mistake needs it
 
+    known = list(known)
     if close := get_close_matches(str(word), known, 1):
         return f"; did you mean `{close[0]}`?"
     return f"; use one of {', '.join(f'`{name}`' for name in known)}" if 0 < len(known) <= 24 else ""

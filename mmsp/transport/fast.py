@@ -18,6 +18,7 @@ from mmsp.transport.forks import keep_from_children
 _HEAD_BYTES = 100 * 1024  # httpx's limit on all the headers of a response together
 _HEAD_LINES = 4096  # httpx counts no lines, but aiohttp has no other way to bound the whole
 _PIECE_BYTES = 1024 * 1024
+_SECOND_LOOK_SECONDS = 0.01
 
 
 class FastTransport(httpx.AsyncBaseTransport):
@@ -119,10 +120,13 @@ class _Body(httpx.AsyncByteStream):
             protocol.start_timeout()
             self._watch(patience)
 
-    def _watch(self, patience: float) -> None:
+    def _watch(self, patience: float, is_second_look: bool = False) -> None:
+        loop = asyncio.get_running_loop()
         left = patience if self._waiting_since is None else self._waiting_since + patience - monotonic()
         if left > 0:
-            self._timer = asyncio.get_running_loop().call_later(left, self._watch, patience)
+            self._timer = loop.call_later(left, self._watch, patience)
+        elif not is_second_look:  # the loop may have been blocked, with data that the reader has yet to see
+            self._timer = loop.call_later(_SECOND_LOOK_SECONDS, self._watch, patience, True)
         else:
             self._response.content.set_exception(aiohttp.SocketTimeoutError("no data came in time"))
 

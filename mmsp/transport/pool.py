@@ -21,7 +21,7 @@ import httpx
 _IDLE_LIMIT = 100
 _LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=30)  # agents pause between calls to run their tools
 _PROXY_VARIABLES = [case(f"{name}_proxy") for name in ("http", "https", "all", "no") for case in (str.lower, str.upper)]
-# A local server needs no certificates, which are slow to load, so its context trusts nobody.
+# Plain HTTP needs no certificates, which are slow to load, so its context trusts nobody.
 _contexts: dict[object, ssl.SSLContext] = {None: ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}
 _loading: dict[int, threading.Lock] = {}  # by process, since a child may inherit a lock that is held
 
@@ -45,7 +45,7 @@ class Route(NamedTuple):
     def to(cls, scheme: str, address: bytes, host: str) -> "Route":
         """The same, from the parts of a request."""
         proxy = proxy_for(scheme, host)
-        is_plain = scheme == "http" and (proxy or "http:").lower().startswith("http:")
+        is_plain = scheme == "http" and (not proxy or proxy.lower().startswith("http:"))
         certificates = None if is_plain else (os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
         return cls(scheme, address, host, proxy, certificates)
 

@@ -3,7 +3,7 @@
 import json
 import os
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib.util import find_spec
 from typing import Any
@@ -44,7 +44,7 @@ class SignedIn:
 def sign_in(target: Target, mechanism: dict[str, Any], api_key: str | None, secrets: Secrets) -> SignedIn:
     """Get credentials by the mechanism that the mapping names. This may block."""
     if api_key != target.api_key:  # the key has rotated, and the mechanism's parameters may hold it
-        mechanism = target._replace(api_key=api_key).sign_in()
+        mechanism = replace(target, api_key=api_key).sign_in()
     if not mechanism:
         return SignedIn(api_key)
     name = ", ".join(mechanism)

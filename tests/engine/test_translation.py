@@ -68,8 +68,8 @@ def test_expressions_nest_deeper_than_python_does():
 
 
 def test_a_template_may_have_very_many_cases():
-    cases = [{"$when": f"n == `{number}`", "$then": number} for number in range(1500)]
-    assert run({"$cases": cases}, {"n": 1499}) == 1499
+    cases = [{"$when": f"n == `{number}`", "$then": number} for number in range(4000)]
+    assert run({"$cases": cases}, {"n": 3999}) == 3999
     assert run({"$match": "n", **{str(number): number for number in range(3000)}}, {"n": 2999}) == 2999
 
 

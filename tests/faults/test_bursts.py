@@ -5,6 +5,7 @@ import itertools
 import threading
 import time
 
+import anyio
 import pytest
 
 import mmsp
@@ -58,6 +59,20 @@ def test_an_abort_ends_the_wait_after_a_burst(provider, async_way):
     signal = mmsp.AbortSignal()
     outcome = async_way.read(ask(provider, signal=signal), at_the_last_word(threading.Timer(0.05, signal.abort).start))
     assert (outcome.text, type(outcome.error)) == (TEXT, mmsp.AbortedError)
+    assert provider.is_left()
+
+
+def test_a_cancel_scope_after_a_burst_closes_the_connection(provider, async_way):
+    provider.play([head(), burst, hold])
+
+    async def read():
+        with anyio.CancelScope() as scope:  # which cancels again at every `await`, as when a web app's client leaves
+            cancel_soon = at_the_last_word(lambda: asyncio.get_running_loop().call_later(0.02, scope.cancel))
+            async for event in ask(provider):
+                cancel_soon(event)
+        return scope.cancelled_caught
+
+    assert async_way.run(read())
     assert provider.is_left()
 
 

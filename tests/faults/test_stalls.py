@@ -57,6 +57,17 @@ def test_silence_after_the_finish_reason_and_the_usage_is_not_a_clean_end(provid
     assert isinstance(way.error(ask(provider, timeout=0.4)), mmsp.IncompleteStreamError)
 
 
+def test_a_loop_that_other_code_blocks_is_not_the_providers_silence(provider, async_way):
+    provider.play([FIRST, blocked := threading.Event(), REST])
+
+    def block_soon(_):
+        if not blocked.is_set():
+            asyncio.get_running_loop().call_later(0.05, lambda: blocked.set() or time.sleep(0.7))
+
+    outcome = async_way.read(ask(provider, timeout=0.5), block_soon)
+    assert (outcome.error, outcome.text) == (None, "Hello")
+
+
 def test_the_fast_transport_sets_no_timer_for_each_piece(provider, monkeypatch):
     monkeypatch.setenv("MMSP_FAST", "1")
     timers, turns = [], [threading.Event() for _ in range(30)]

@@ -65,7 +65,7 @@ def mapping(members: dict[str, Code]) -> Code:
         result = program.assign("{}")
         for key, member in members.items():
             value = _operand(program, member)
-            guard = "" if isinstance(member, Constant) else f"if {value} is not None: "
+            guard = "" if isinstance(member, Constant) and member.value is not None else f"if {value} is not None: "
             program.line(f"{guard}{result}[{program.value(key)}] = {value}")
         program.line(f"if not {result}: {result} = None")
         return result
@@ -87,7 +87,7 @@ def sequence(members: list[tuple[Code, bool]]) -> Code:
 
 
 def choice(test: Code, then: Code, otherwise: Code = NOTHING) -> Code:
-    """`$if`, `$when`, and each of `$cases`."""
+    """`$if` and `$when`."""
 
     def write(program: Program) -> str:
         result = program.variable()
@@ -99,18 +99,33 @@ def choice(test: Code, then: Code, otherwise: Code = NOTHING) -> Code:
     return write
 
 
+def first_case(cases: list[tuple[Code, Code]], otherwise: Code) -> Code:
+    """`$cases`, each a condition and its template."""
+
+    def write(program: Program) -> str:
+        result = program.variable()
+        with program.block("while True"):  # only to `break` out of, since a test is several lines and fits no `elif`
+            for test, then in cases:
+                with program.block(f"if {is_true(program.write(test))}"):
+                    program.line(f"{result} = {_operand(program, then)}; break")
+            program.line(f"{result} = {_operand(program, otherwise)}; break")
+        return result
+
+    return write
+
+
 def case_of(value: Any) -> str | None:
     """The case of `$match` that takes a value. A list or a map has none."""
     return None if isinstance(value, list | dict) else as_text(value)
 
 
-def match(subject: Code, cases: dict[str, Code], otherwise: Code, as_case: Callable[[Any], Any] = case_of) -> Code:
-    """`$match`. `as_case` is given a subject that is not text."""
+def match(subject: Code, cases: dict[str, Code], otherwise: Code) -> Code:
+    """`$match`."""
 
     def write(program: Program) -> str:
         value, result = program.write(subject), program.variable()
         branches = {program.value(str(case)): code for case, code in cases.items()} | {"_": otherwise}
-        with program.block(f"match {value} if type({value}) is str else {program.value(as_case)}({value})"):
+        with program.block(f"match {value} if type({value}) is str else {program.value(case_of)}({value})"):
             for pattern, branch in branches.items():
                 with program.block(f"case {pattern}"):
                     program.line(f"{result} = {_operand(program, branch)}")

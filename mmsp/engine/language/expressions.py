@@ -45,6 +45,7 @@ class Translator:
         return is_true(variable)
 
     def _alternative(self, result: str, is_needed: str, node: Node, current: Current) -> None:
+        """Add a later operand of `||` or `not_null`. An import overrides this, and `_test` too."""
         with self._block(f"if {is_needed}"):
             self._line(f"{result} = {self._operand(node, current)}")
 
@@ -59,13 +60,13 @@ class Translator:
     def _field(self, node: Node, current: Current) -> str:
         if not current:
             return self._program.root(node["value"])
-        is_map = self._program.known(f"isinstance({current}, dict)")
-        return self._program.known(f"{current}.get({self._value(node['value'])}) if {is_map} else None")
+        is_map = self._program.look_up(f"isinstance({current}, dict)")
+        return self._program.look_up(f"{current}.get({self._value(node['value'])}) if {is_map} else None")
 
     def _index(self, node: Node, current: Current) -> str:
         members, index = self._whole(current), int(node["value"])
         is_there = f"len({members}) >= {-index if index < 0 else index + 1}"
-        return self._program.known(f"{members}[{index}] if isinstance({members}, list) and {is_there} else None")
+        return self._program.look_up(f"{members}[{index}] if isinstance({members}, list) and {is_there} else None")
 
     def _slice(self, node: Node, current: Current) -> str:
         members, cut = self._whole(current), self._value(slice(*node["children"]))

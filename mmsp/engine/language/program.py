@@ -34,7 +34,7 @@ class Program:
         self.lines: list[str] = []
         self.globals: dict[str, Any] = {}
         self._variables = 0
-        self._blocks: list[dict[str, str]] = [{}]  # for each open block, the variable of each source that `known` gave
+        self._blocks: list[dict[str, str]] = [{}]  # what `look_up` has found, as seen from each open block
         self.names = {name: self.variable() for name in names}
         """The variable of each name that `$let`, `$each` or `$use` has bound. Any other name is in `scope`."""
 
@@ -48,7 +48,7 @@ class Program:
         self.line(f"{(variable := self.variable())} = {source}")
         return variable
 
-    def known(self, source: str) -> str:
+    def look_up(self, source: str) -> str:
         """As `assign`, for a source that only looks something up. If that has been done already, it is not repeated."""
         if source not in self._blocks[-1]:
             self._blocks[-1][source] = self.assign(source)
@@ -63,7 +63,7 @@ class Program:
 
     def root(self, name: str) -> str:
         """The variable that holds the value of a name."""
-        return self.names.get(name) or self.known(f"scope.get({self.value(str(name))})")
+        return self.names.get(name) or self.look_up(f"scope.get({self.value(str(name))})")
 
     def scope(self) -> str:
         """The source for a map of all names and their values."""
@@ -122,5 +122,5 @@ def function_of(code: Code, *parameters: str, names: tuple[str, ...] = ()) -> Ca
         return function(*arguments)
 
     namespace: dict[str, Any] = {"compile_and_call": compile_and_call}
-    function: Callable[..., Any] = eval(_FIRST_CALL, namespace)
+    function: Callable[..., Any] = eval(_FIRST_CALL, namespace)  # a new function, with globals of its own
     return function

@@ -188,8 +188,13 @@ class Compiler:
 
     def _map(self, node: dict[str, Any]) -> Code:
         members = self.but(check_result=None)
-        entries = {_unescaped(key): members._template(value) for key, value in node.items()}
-        return builders.mapping({key: code for key, code in entries.items() if code is not NOTHING})
+        return builders.mapping(
+            {
+                _unescaped(key): Constant(self._constant(value)) if _is_constant(value) else members._template(value)
+                for key, value in node.items()
+                if value is not None
+            }
+        )
 
     def _list(self, node: list[Any]) -> Code:
         return builders.sequence([(self._template(member), not isinstance(member, list)) for member in node])
@@ -259,9 +264,7 @@ class Compiler:
                 raise mark.error(f"case {number} has no `$when`, so the cases after it are never reached")
             else:
                 otherwise = self._template(case)
-        for test, then in reversed(guarded):
-            otherwise = builders.choice(test, then, otherwise)
-        return otherwise
+        return builders.first_case(guarded, otherwise)
 
     def _match(self, node: dict[str, Any], mark: Mark) -> Code:
         subject, shape = self._operand(node["$match"], mark)

@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Callable, Hashable
-from contextlib import suppress
 from typing import Any, NamedTuple, cast
 
 from mmsp import errors
@@ -49,6 +48,8 @@ class Decoder:
         self.observer: Callable[[Reading], None] | None = None
         self.rule: Text | None = None
         """The latest rule that ran on this frame."""
+        self.dispatched: str | None = None
+        """The name of the rule that this frame asks for, on a wire with `dispatch`."""
         self.redact: Callable[[str], str] = str
         self._rules, self._failures, self._client_type = rules, failures, client_type
         self._taken: RuleResults = ()  # for the observer
@@ -181,7 +182,7 @@ class Decoder:
         self._frames += 1
         if self._frames <= _FIRST_EVENTS:
             self.first_events.append(scope)
-        self.rule = None
+        self.rule = self.dispatched = None
         try:
             if reported := self._rules.run(scope, self):
                 raise self._failures().in_stream(reported)
@@ -189,21 +190,16 @@ class Decoder:
             raise self._located(error, data) from None
         finally:
             if self.observer:
-                self.observer(self._reading(scope, data))
+                self.observer(self._reading(headers, data))
         if self.rule is None:
             if self._debug:
-                raise errors.UnknownEventError(self._client_type, self._shown(data), name=self._dispatched(scope))
+                raise errors.UnknownEventError(self._client_type, self._shown(data), name=self.dispatched)
             self._unmatched += 1
         return True
 
-    def _dispatched(self, scope: Scope) -> str | None:
-        return as_text(self._rules.dispatch(scope)) if self._rules.dispatch else None
-
-    def _reading(self, scope: Scope, data: bytes) -> Reading:
-        word, taken, self._taken = None, self._taken, ()
-        with suppress(errors.MappingError):  # which the frame has raised already
-            word = self._dispatched(scope)
-        return Reading(scope["frame"], data, word, taken or (((word, None),) if word and self.rule else ()))
+    def _reading(self, headers: dict[str, Any] | None, data: bytes) -> Reading:
+        word, taken, self._taken = self.dispatched, self._taken, ()
+        return Reading(headers, data, word, taken or (((word, None),) if word and self.rule else ()))
 
     def take(self, result: Any, scope: Scope) -> None:
         """Apply what the latest rule gave: a fragment, or a list of them."""

@@ -29,6 +29,8 @@ class Taker(Protocol):
 
     rule: Text | None
     """Set to each rule's name before it runs."""
+    dispatched: str | None
+    """Set to what `dispatch` gives, as text."""
 
     def take(self, result: Any, scope: Scope) -> None:
         """Apply what a rule gave: a fragment, or a list of them."""
@@ -52,10 +54,9 @@ class Rules:
         for name, node in (section.get("with") or {}).items():
             self.roots[str(name)] = compiler.code(node)
             compiler = compiler.with_roots(**{name: None})
-        self.dispatch = compiler.template(section["dispatch"]) if section.get("dispatch") else None
-        self._dispatch = compiler.code(section["dispatch"]) if self.dispatch else None
+        self._dispatch = compiler.code(section["dispatch"]) if section.get("dispatch") else None
         self.key = compiler.template(section["key"]) if section.get("key") else None
-        self.error, self._error = compiler.template(section.get("error")), compiler.code(section.get("error"))
+        self.error, self._error_code = compiler.template(section.get("error")), compiler.code(section.get("error"))
 
         compiler = compiler.but(check_result=self._check_fragment)
         self._rules: dict[Text, Code] = {name: compiler.code(node) for name, node in section["rules"].items()}
@@ -71,13 +72,16 @@ class Rules:
             program.names[name] = program.write(code)
             program.line(f"scope[{program.value(name)}] = {program.names[name]}")
         if self._dispatch:
+            word = program.write(self._dispatch)
+            word = program.assign(f"{word} if type({word}) is str else {program.value(as_text)}({word})")
+            program.line(f"taker.dispatched = {word}")
             # An answer uses few of these rules, so each is compiled when it is first named.
             cases = {str(name): _giving(name, deferred(code)) for name, code in self._rules.items()}
-            program.write(builders.match(self._dispatch, cases, NOTHING, as_text))
+            program.write(builders.match(lambda _: word, cases, NOTHING))
         else:
             for name, code in self._rules.items():
                 program.write(_giving(name, code))
-        return program.write(self._error)
+        return program.write(self._error_code)
 
     def _check_fragment(self, fragment: dict[str, Any]) -> None:
         for key, value in fragment.items():

@@ -49,12 +49,12 @@ class ImportCompiler(Compiler):
         return builders.passed_to(tested, super()._condition(node, mark))
 
     def _build_match(self, subject: Code, cases: dict[str, Code], otherwise: Code) -> Code:
-        def told(value: Any) -> Any:
+        def recognised_by_case(value: Any) -> Any:
             if builders.case_of(plain := untagged(value)) in cases:
                 recognise(value)
             return plain
 
-        return builders.match(builders.passed_to(told, subject), cases, otherwise)
+        return builders.match(builders.passed_to(recognised_by_case, subject), cases, otherwise)
 
 
 def tested(value: Any) -> Any:

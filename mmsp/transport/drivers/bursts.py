@@ -8,19 +8,20 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable
 from time import monotonic
 
-_QUICK_SECONDS = 0.0002  # a read that follows the last this closely shows that the last did not wait
+_QUICK_SECONDS = 0.0002  # if the next chunk is asked for this soon, the last one was there without waiting
 _QUICK_READS = 4  # so many in a row are a burst; for fewer, a task would cost more than it saves
 _MOST_BYTES = 64 * 1024
 
 
 class Bursts(AsyncIterator[bytes]):
-    """The chunks of a body, with each burst joined. No chunk ever waits for a later one."""
+    """The chunks of a body, with each burst joined. No chunk ever waits for a later one, but one may be empty."""
 
     def __init__(self, chunks: AsyncIterator[bytes]) -> None:
         self._chunks = chunks
         self._quick_reads, self._last_read = 0, 0.0
         self._task: asyncio.Task[Exception | None] | None = None
         self._gathered: list[bytes] = []
+        self._is_gathering = False
 
     def __anext__(self) -> Awaitable[bytes]:
         if not self._task:
@@ -32,12 +33,14 @@ class Bursts(AsyncIterator[bytes]):
 
     async def _next_burst(self) -> bytes:
         if not self._task:
-            self._task = asyncio.create_task(self._gather())
+            self._task, self._is_gathering = asyncio.create_task(self._gather()), True
             await asyncio.sleep(0)  # in which the task runs until it has to wait
-            self._quick_reads = 0
+            self._quick_reads, self._is_gathering = 0, False
         if not self._gathered:
-            task, self._task = self._task, None
-            if ending := await task:
+            # Only `aclose` may cancel the task. A second cancellation would stop httpx from closing the connection.
+            await asyncio.wait([self._task])
+            ending, self._task = self._task.result(), None
+            if ending:
                 raise ending
         chunks, self._gathered = self._gathered, []
         return b"".join(chunks)
@@ -46,10 +49,10 @@ class Bursts(AsyncIterator[bytes]):
         """Read until the burst has been taken. Returns the body's end or its failure, which must follow the chunks."""
         size = 0
         try:
-            while self._quick_reads and size < _MOST_BYTES:
+            while self._is_gathering and size < _MOST_BYTES:
                 chunk = await anext(self._chunks)
                 self._gathered.append(chunk)
-                size += len(chunk) or 1
+                size += len(chunk) or 1  # or empty chunks could go on for ever
         except Exception as ending:
             return ending
         return None
