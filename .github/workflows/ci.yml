@@ -29,7 +29,7 @@ jobs:
     runs-on: ubuntu-latest
     strategy:
       matrix:
-        node: ["20", "24"]
+        node: ["20", "24", "26"]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5

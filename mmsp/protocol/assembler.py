@@ -322,6 +322,8 @@ def _binary_content(kind: str, content: Any) -> tuple[Any, Fields]:
         if not all(map(math.isfinite, content)):
             raise ValueError("`embedding` must hold finite numbers")
         return content, {}
+    if not isinstance(content, dict):
+        raise TypeError(f"`{kind}` must be a map, not {type(content).__name__}")
     return jsontext.from_base64(content.get("data") or ""), {"mime_type": content.get("mime_type")}
 
 

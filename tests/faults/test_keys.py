@@ -171,10 +171,10 @@ def test_no_key_shows_in_a_trace_or_a_repr(provider, way, tmp_path):
 
 @pytest.mark.parametrize("status", [301, 302, 303, 307, 308])
 def test_a_redirect_is_not_followed(provider, other, way, status):
-    provider.play(refusal(status, location=f"{other.url}/v2"))
+    provider.play(refusal(status, location=f"{other.url}/v2?signature=abc"))
     error = way.error(ask(provider))
     assert (error.status, other.accepted) == (status, [])
-    assert f"redirected to {other.url}/v2" in str(error)
+    assert f"redirected to {other.url}/v2;" in str(error)
 
 
 def test_whitespace_around_a_key_is_dropped(provider, way, monkeypatch):

@@ -27,7 +27,6 @@ _OWN_WORDS = [
     r"(?<= \()(not JSON|(Expecting|Extra|Unterminated|Invalid) .*?\(char \d+\))",
     r"(?<=connection was lost ).*(?= before its)|(?<=cannot reach ).*",
     r"(?<= failed )\(.*",
-    r"(?<=redirected to )(None|no address)",
 ]
 
 

@@ -58,7 +58,8 @@ class Failures:
         fields = self._read(scope, status, " ".join(body.decode(errors="replace").split()))
         if 300 <= status < 400:
             advice = "redirects are not followed, to protect the key, so change the base URL"
-            fields |= {"kind": None, "message": f"redirected to {headers.get('location')}; {advice}"}
+            address = headers.get("location", "no address").partition("?")[0]  # a query may repeat the key
+            fields |= {"kind": None, "message": f"redirected to {address}; {advice}"}
         error = _CLASSES[fields["kind"] or "retryable"](
             self._client_type,
             status,
