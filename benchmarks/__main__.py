@@ -11,7 +11,7 @@ from . import __doc__ as description
 from .chart import as_svg
 from .contenders import BASELINES, CONTENDERS, PRODUCTS
 from .driver import measure
-from .options import names
+from .options import count, names
 from .plan import WORKLOADS
 from .report import as_markdown, as_text, failures
 from .wires import Json
@@ -30,6 +30,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--only", type=names(WORKLOADS), metavar="WORKLOADS", help="comma-separated: " + ", ".join(WORKLOADS))
     add("--contenders", type=names(CONTENDERS), metavar="LIST", help="comma-separated: " + ", ".join(CONTENDERS))
     add("--quick", action="store_true", help="shorter streams, fewer cases and contenders, no crowds")
+    add("--samples", type=count, metavar="N", help="samples for each figure (default: 3 to 5); raise it for noise")
     add("--from-json", type=Path, metavar="FILE", help="render a run saved with --json instead of measuring")
     add("--chart", type=Path, metavar="FILE.svg", help="also draw the headline rows as a bar chart")
     output = parser.add_mutually_exclusive_group()
@@ -39,8 +40,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def load(parser: argparse.ArgumentParser, args: argparse.Namespace) -> Json:
-    if args.only or args.contenders or args.quick:
-        parser.error("--from-json renders the run as saved: drop --only, --contenders and --quick")
+    if args.only or args.contenders or args.quick or args.samples:
+        parser.error("--from-json renders the run as saved: drop --only, --contenders, --quick and --samples")
     try:
         saved = json.loads(args.from_json.read_bytes())
         return {key: saved[key] for key in ("quick", "versions", "rows")}
@@ -59,7 +60,7 @@ def run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> Json:
             parser.error(f"give --{kind}-python")
         if not shutil.which(python):
             parser.error(f"no interpreter at {python}")
-    return measure(interpreters, workloads, quick=args.quick)
+    return measure(interpreters, workloads, quick=args.quick, samples=args.samples)
 
 
 def main() -> int:

@@ -18,8 +18,8 @@ from .plan import Case, plan
 from .wires import Json
 
 
-def measure(contenders: dict[str, str], workloads: Sequence[str], *, quick: bool) -> Json:
-    """Run the workloads. `contenders` gives the interpreter of each."""
+def measure(contenders: dict[str, str], workloads: Sequence[str], *, quick: bool, samples: int | None) -> Json:
+    """Run the workloads. `contenders` gives the interpreter of each, and `samples` replaces the plan's numbers."""
     allow_many_sockets()
     with ExitStack() as stack:
         port = stack.enter_context(Child(sys.executable, "serve")).readline().strip()
@@ -46,7 +46,7 @@ def measure(contenders: dict[str, str], workloads: Sequence[str], *, quick: bool
             print(case.workload, case.name, file=sys.stderr, flush=True)
             for name in present:  # warm the client, and fill the bytecode cache
                 workers[name].ask("sample", wire=case.arguments["wire"])
-            rows += summarize(case, list(contenders), interleave(case, present, sample))
+            rows += summarize(case, list(contenders), interleave(case, samples or case.repeats, present, sample))
     return {"quick": quick, "versions": versions, "rows": rows}
 
 
@@ -57,10 +57,10 @@ def allow_many_sockets() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (4096 if hard < 0 else min(4096, hard), hard))
 
 
-def interleave(case: Case, names: list[str], sample: Callable[[str, Case], Json]) -> dict[str, list[Json]]:
+def interleave(case: Case, turns: int, names: list[str], sample: Callable[[str, Case], Json]) -> dict[str, list[Json]]:
     """Sample in rotating order, so that drift favours nobody. An error is a contender's last reply."""
     replies: dict[str, list[Json]] = {name: [] for name in names}
-    for turn in range(case.repeats):
+    for turn in range(turns):
         for i in range(len(names)):
             name = names[(turn + i) % len(names)]
             if not any("error" in reply for reply in replies[name]):
