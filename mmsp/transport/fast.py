@@ -1,8 +1,10 @@
 """The `fast` extra: an httpx transport that sends with aiohttp, and meets each fault as the default transport does."""
 
 import asyncio
+import select
 import socket
 import ssl
+import sys
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import suppress
 from time import monotonic
@@ -100,11 +102,14 @@ class _Connector(aiohttp.TCPConnector):
 
 def _is_silent(transport: Any) -> bool:
     try:
-        with transport.get_extra_info("socket").dup() as copy:  # asyncio lends its socket without `recv`
-            copy.recv(1, socket.MSG_PEEK)
-    except (OSError, AttributeError) as error:  # a TLS transport that is closing has no socket left
-        return isinstance(error, BlockingIOError)
-    return False
+        lent = transport.get_extra_info("socket")  # asyncio lends it without `recv`
+        if sys.platform == "win32":
+            return not select.select([lent], [], [], 0)[0]
+        poller = select.poll()  # `select` fails in a process with over 1,024 files
+        poller.register(lent, select.POLLIN)
+        return not poller.poll(0)
+    except (AttributeError, TypeError, ValueError):  # a transport that is closing has no socket left
+        return False
 
 
 class _Body(httpx.AsyncByteStream):

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import re
-from collections import Counter
 from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
@@ -74,10 +73,11 @@ def call_ids(
     messages: list[Message], pairing: Pairing, pattern: re.Pattern[str] | None, unique: bool
 ) -> Iterator[Mend]:
     """A new id depends only on what came before it, so a longer conversation keeps its cached prefix."""
-    renamed, uses = {}, Counter[str]()
+    renamed = {}
+    uses: dict[str, int] = {}
     for index, position in pairing.calls:
         call_id = messages[index]["content_items"][position]["tool_call_id"]
-        uses[call_id] += 1
+        uses[call_id] = uses.get(call_id, 0) + 1
         if unique and uses[call_id] > 1:
             renamed[index, position] = _hashed(f"{call_id}#{uses[call_id]}")
         elif pattern and not pattern.fullmatch(call_id):
