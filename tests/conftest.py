@@ -25,6 +25,7 @@ def pytest_collection_finish():
     """Modules and collected tests live to the end, so the garbage collector need not walk them again and again."""
     gc.collect()
     gc.freeze()
+    gc.set_threshold(700, 10, 100)  # and it need seldom walk the mappings that are cached on the way
 
 
 def pytest_terminal_summary(terminalreporter):

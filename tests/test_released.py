@@ -58,8 +58,12 @@ def differences(mapping, outcomes):
 
 def new_differences(mapping, outcomes, name, without):
     """Leaves out the probes on which the shipped mapping has itself changed, as when a model's facts are corrected."""
-    changed = {(model, probe) for model, probe, _, _ in differences(mmsp.load_mapping(name), without)}
-    return [each for each in differences(mapping, outcomes) if each[:2] not in changed]
+    shipped = mmsp.load_mapping(name)
+    return [
+        (model, probe, then, now)
+        for model, probe, then, now in differences(mapping, outcomes)
+        if probe not in without.get(model, ()) or outcome(shipped, model, PROBES[probe]) == without[model][probe]
+    ]
 
 
 @pytest.mark.parametrize("name", MAPPINGS)
