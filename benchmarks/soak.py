@@ -70,7 +70,8 @@ class Job:
         return self.action == "break"
 
     def check(self, stream: mmsp.Stream, error: type[mmsp.MMSPError] | None) -> None:
-        assert error is self.error, (self, error)
+        # The message is text, since it must reach the parent process and a signal cannot be pickled.
+        assert issubclass(error, self.error) if error and self.error else error is self.error, f"{self}: {error}"
         item: Any = stream.message and stream.message["content_items"][0]
         match self.scene:
             case "whole" | "crowd":
