@@ -10,6 +10,7 @@ import multiprocessing
 import os
 import random
 import resource
+import sys
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -140,6 +141,9 @@ def soak(reader: Reader) -> str:
 
 
 def crowd(reader: Reader) -> str:
+    # Each thread that waits for the interpreter's lock wakes at this interval. At the default 5 ms, thousands of them
+    # can keep a small machine busy for minutes, on bare httpx too.
+    sys.setswitchinterval(0.5)
     wall, cpu = time.perf_counter(), time.process_time()
     reader.run([Job("crowd", number) for number in range(CROWD)], CROWD)
     return f"all right in {time.perf_counter() - wall:.1f} s, {time.process_time() - cpu:.1f} s of CPU"
