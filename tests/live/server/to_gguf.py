@@ -8,7 +8,7 @@ from typing import Any
 import gguf
 import ml_dtypes  # noqa: F401  (teaches numpy bfloat16)
 import numpy as np
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 
 
@@ -50,12 +50,15 @@ def add_tensors(writer: gguf.GGUFWriter, config: dict[str, Any], tensors: dict[s
 
 
 def main(repo: str, out: str) -> None:
-    folder = Path(snapshot_download(repo, allow_patterns=["config.json", "tokenizer.json", "model.safetensors"]))
-    config = json.loads((folder / "config.json").read_bytes())
+    def download(name: str) -> Path:
+        """Each file is asked for by name, since a mirror of the hub may not list a model's files."""
+        return Path(hf_hub_download(repo, name))
+
+    config = json.loads(download("config.json").read_bytes())
     writer = gguf.GGUFWriter(out, "llama")
     add_architecture(writer, config)
-    add_tokenizer(writer, config, json.loads((folder / "tokenizer.json").read_bytes()))
-    add_tensors(writer, config, load_file(folder / "model.safetensors"))
+    add_tokenizer(writer, config, json.loads(download("tokenizer.json").read_bytes()))
+    add_tensors(writer, config, load_file(download("model.safetensors")))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
