@@ -17,7 +17,7 @@ import:
             $else: $body.system
         forced: {$use: forces_search}
         search: {$when: forced, $use: search_mode}
-      $then: '$joined([given, search], `"\n\n"`)'
+      $then: '$joined([given, search], `"\n\n"`) || `null`'
     strict_output: {$when: "not_null(body.output_config.format, body.output_format).schema", $then: true}  # here it always is
     tool_choice:
       $let: {forced: {$use: forces_search}}

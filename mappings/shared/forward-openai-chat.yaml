@@ -3,7 +3,7 @@ include: [forward-openai]
 
 serve:
   forwarding:
-    fields: {stream_options: {$when: body.stream, include_usage: true}}
+    fields: {stream_options: {$when: "body.stream && body.stream_options.include_usage != `true`", include_usage: true}}
     unasked: $!(body.stream_options.include_usage) && event.usage && !(event.choices)  # some clients fail on that chunk
     watched: ['finish_reason": ?"', 'usage": ?\{', error"]
     fitted:

@@ -1,7 +1,6 @@
 """One plain call to one model, from its request to its stop event. Blocking and async both run `Call.read`."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from time import monotonic, time
 from typing import Any
 
@@ -171,9 +170,10 @@ class Call:
     def host(self) -> str | None:
         """The HTTP address that the base URL stands for, such as a region's endpoint."""
         target = self.runner.target
-        with suppress(RefusedError, UnsetVariableError):  # a fake needs no valid address
+        try:
             return target.plan.request.host(self.outgoing.scope) if target.base_url else None
-        return None
+        except (RefusedError, UnsetVariableError):  # a fake needs no valid address
+            return None
 
     async def _begin(self, driver: Driver, whole: bool) -> list[UniEvent]:
         """Send the first request. It is retried only here, before any of its events has reached the caller."""
@@ -220,7 +220,7 @@ class Call:
         decoder = self._decoder
         while not (decoder.failure or decoder.body_is_over):
             if decoder.ended and not self._in_grace:
-                driver.expire_in(GRACE_SECONDS)
+                driver.expire_rest_in(GRACE_SECONDS)
                 self._in_grace = True
             try:
                 chunk = next(self._scripted, None) if self._scripted else await driver.read()

@@ -1,7 +1,7 @@
 """What calls have cost: the charge that the provider states, or else its bill at the list's prices."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from time import time
 from typing import Any
@@ -24,20 +24,18 @@ _SAMPLES = [{"input_tokens": _FEW}, {"input_tokens": _FEW, "cache_read_tokens": 
 def cost(calls: Iterable[Call]) -> float | None:
     """In US dollars, for every attempt of these calls. None if any part of that is not known."""
     total = 0.0
-    for part in (part for call in calls for part in _parts(call)):
-        if part is None:
-            return None
-        total += part
-    return total if math.isfinite(total) else None
-
-
-def _parts(call: Call) -> Iterator[float | None]:
-    reports = call.billed_reports()
     try:
-        yield from [None] if reports is None else (_cost_of(report, call) for report in reports)
+        for call in calls:
+            if (reports := call.billed_reports()) is None:
+                return None
+            for report in reports:
+                if (part := _cost_of(report, call)) is None:
+                    return None
+                total += part
     except MappingError as error:  # usage of a shape that the mapping was not written for must not cost the answer
         log.warning("the cost cannot be worked out: %r", str(error))
-        yield None
+        return None
+    return total if math.isfinite(total) else None
 
 
 def _cost_of(report: BodyReport, call: Call) -> float | None:
@@ -59,14 +57,17 @@ def _cost_of(report: BodyReport, call: Call) -> float | None:
 
 def _listed(runner: Runner, address: str | None, scope: Scope) -> tuple[Any, tuple[str, ...]] | None:
     """The provider and the model's ids, if the list has prices for them."""
-    if address not in runner.price_hosts:  # Fast path: a gateway makes all of a row's calls with one runner.
-        runner.price_hosts[address] = _host_at(address, runner.target.plan.endpoint)
-    if not (host := runner.price_hosts[address]):
+    # Fast path: a gateway makes all of a row's calls with one runner, and they mostly get the same model.
+    asked, host, models = runner.last_priced
+    if asked != (address, scope["served"]):
+        host = _host_at(address, runner.target.plan.endpoint)
+        models = runner.target.plan.billing.models(scope, host.id) if host else ()
+        runner.last_priced = (address, scope["served"]), host, models
+    if not models:
         return None
-    from mmsp.calling import price_list
+    from mmsp.calling.price_list import lists
 
-    models = runner.target.plan.billing.models(scope, host.id)
-    return (host, models) if price_list.lists(host, models) else None
+    return (host, models) if lists(host, models) else None
 
 
 def _host_at(address: str | None, endpoint: Endpoint) -> Any:

@@ -65,8 +65,8 @@ class Runner:
         self._mechanism = {} if keyless else self.target.sign_in()
         self._max_retries, self._http_client = options.get("max_retries", 2), options.get("http_client")
         self._timeout = timeout_of(options)
-        self.price_hosts: dict[str | None, Any] = {}
-        """The price list's provider for each address that has been looked up, or None."""
+        self.last_priced: tuple[object, Any, tuple[str, ...]] = None, None, ()
+        """What was last looked up in the price list, with the list's provider and the model's ids there."""
         self.key_is_fresh = True
         """Whether a rotating key was asked for so lately that it serves the next request."""
         self.secrets = Secrets()

@@ -33,8 +33,13 @@ class Body:
         except msgspec.DecodeError:  # half a surrogate pair, which only the slower reader takes
             self._whole = jsontext.loads(text)
             self.fields = _fields_of(jsontext.dumps(self._whole))
-        self.outline = {name: self.read(name) for name, raw in self.fields.items() if not _is_long_list(raw)}
+        # Fast path: a short body has no long list, so one reading does.
+        is_short = len(text) <= _SHORT_LIST_BYTES and not self._whole
+        self.outline: dict[str, Any] = jsontext.loads(text) if is_short else self._outline()
         """The values of all fields but the long lists."""
+
+    def _outline(self) -> dict[str, Any]:
+        return {name: self.read(name) for name, raw in self.fields.items() if not _is_long_list(raw)}
 
     def whole(self) -> dict[str, Any]:
         """The values of all fields."""
@@ -62,7 +67,7 @@ class Body:
         members: dict[str, Any] = {name: raw for name, raw in self.fields.items() if name not in changed}
         members |= {name: jsontext.dumps(value) for name, value in changed.items()}
         # Fast path: a join copies the conversation once, and an encoder's buffer does so each time that it grows.
-        pieces = [piece for name, text in members.items() for piece in (b",", jsontext.dumps(name), b":", text)]
+        pieces = [piece for name, text in members.items() for piece in (b",", msgspec.json.encode(name), b":", text)]
         return b"".join([b"{", *pieces[1:], b"}"])
 
 

@@ -2,8 +2,8 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from time import monotonic
 from typing import Any
 
@@ -16,6 +16,8 @@ from mmsp.gateway.body import Body, off_the_loop_if
 from mmsp.protocol import limits
 
 KEEP_ALIVE_SECONDS = 15.0  # some clients report a stall after 20
+CONNECTION_LOST = "mmsp.connection_lost"
+"""Fast path: `mmsp serve` puts a future in the scope under this key, so no task need wait for a client to leave."""
 
 JSON = "application/json"
 _LEFT = "the client left"
@@ -27,6 +29,7 @@ class Client:
 
     def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._receive, self._send = receive, send
+        self._connection_lost: asyncio.Future[None] | None = scope.get(CONNECTION_LOST)
         self.headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
         if len(self.headers) < len(scope["headers"]):
             self.headers |= _repeated_lists(scope["headers"])
@@ -58,30 +61,33 @@ class Client:
             raise RequestError("too_large", f"the body has more than {limits.REQUEST_BYTES} bytes")
         text = b"".join(pieces)
         pieces.clear()
-        with suppress(ValueError, RecursionError):
+        try:
             return await off_the_loop_if(size > limits.MIB, Body, text)
-        raise RequestError("invalid_request", "the body must be a JSON object")
+        except (ValueError, RecursionError):
+            raise RequestError("invalid_request", "the body must be a JSON object") from None
 
-    @contextmanager
-    def watched(self, abort: Callable[[str], None]) -> Iterator[None]:
-        """While the block runs, break each silence, and call `abort` when the client leaves."""
+    def watch(self, abort: Callable[[str], None]) -> None:
+        """Until `stop_watching`, break each silence, and call `abort` when the client leaves."""
         self._quiet_since = monotonic()
         self._timer = asyncio.get_running_loop().call_later(KEEP_ALIVE_SECONDS, self._check_silence)
-        watching = asyncio.create_task(self._until_left(abort))
-        try:
-            yield
-        finally:
-            self._timer.cancel()
-            watching.cancel()
-            self.keep_alive = None  # it leads back here, and a cycle would wait for the garbage collector
-            if self._breaking:
-                self._breaking.cancel()
-                self._breaking = None
+        self._leaving = self._connection_lost or asyncio.create_task(self._until_left())
+        self._on_leaving: Callable[[object], None] = lambda _: abort(_LEFT)
+        self._leaving.add_done_callback(self._on_leaving)
 
-    async def _until_left(self, abort: Callable[[str], None]) -> None:
+    def stop_watching(self) -> None:
+        """Undo `watch`."""
+        self._timer.cancel()
+        self._leaving.remove_done_callback(self._on_leaving)
+        if self._leaving is not self._connection_lost:
+            self._leaving.cancel()
+        self.keep_alive = None  # it leads back here, and a cycle would wait for the garbage collector
+        if self._breaking:
+            self._breaking.cancel()
+            self._breaking = None
+
+    async def _until_left(self) -> None:
         while (await self._receive())["type"] != "http.disconnect":
             pass
-        abort(_LEFT)
 
     def _check_silence(self) -> None:
         if (left := self._quiet_since + KEEP_ALIVE_SECONDS - monotonic()) <= 0:
@@ -91,7 +97,7 @@ class Client:
 
     async def _break_silence(self) -> None:
         if self.keep_alive and not self._is_writing:
-            with suppress(AbortedError):  # `_until_left` learns of it too
+            with suppress(AbortedError):  # `watch` learns of it too
                 if self.status is None:
                     await self._begin(200, _STREAM_HEADERS)
                 await self._message({"type": "http.response.body", "body": self.keep_alive(), "more_body": True})

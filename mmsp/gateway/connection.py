@@ -1,9 +1,11 @@
 """A client's connection under `mmsp serve`. uvicorn alone limits neither a request's headers nor the time it takes."""
 
 import asyncio
-from typing import Any
+from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from mmsp.gateway.client import CONNECTION_LOST
 
 HEAD_BYTES = 64 * 1024  # the request line and all the headers
 HEAD_SECONDS, BODY_SECONDS = 60.0, 300.0
@@ -21,12 +23,14 @@ class Connection(HttpToolsProtocol):
     def connection_made(self, transport: Any) -> None:
         """Wait for the first request."""
         super().connection_made(transport)
+        self._lost: asyncio.Future[None] = self.loop.create_future()
         self._close_in(HEAD_SECONDS)
 
     def connection_lost(self, exc: Exception | None) -> None:
         """Wait no more."""
         self._stop_timer()
         super().connection_lost(exc)
+        self._lost.set_result(None)
 
     def data_received(self, data: bytes) -> None:
         """The parser keeps all that it is given, so it is given no more than there is room for."""
@@ -47,12 +51,19 @@ class Connection(HttpToolsProtocol):
         """The body has its own time."""
         self._room = HEAD_BYTES
         self._stop_timer()
+        cast(dict[str, Any], self.scope)[CONNECTION_LOST] = self._lost
         super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
         """The app limits a body's size."""
         self._room = HEAD_BYTES
         super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        """A large body pauses the reading, and only a read can tell that the client has left."""
+        super().on_message_complete()
+        if not self.pipeline:
+            self.flow.resume_reading()
 
     def shutdown(self) -> None:
         """Wait for an answer, but not for the rest of a request."""

@@ -1,7 +1,7 @@
 """One request, from the guard to the log."""
 
 import asyncio
-import secrets
+import os
 import time
 from collections.abc import Awaitable, Sequence
 from contextlib import nullcontext, suppress
@@ -137,24 +137,25 @@ class Exchange:
         name = self._scope["path_params"]["model"] if "{model}" in self._route.path else body.outline.get("model")
         model = models.find(name, key.models)
         self._line.fields["model"], self._line.row = name, model.name
-        self._roots |= {"body": body.outline, "model": name, "id": secrets.token_hex(12), "created": int(time.time())}
+        self._roots |= {"body": body.outline, "model": name, "id": os.urandom(12).hex(), "created": int(time.time())}
         model = model.for_embedding if served.embeds else model
         model = await self._for_conversation(model, body, key) if model.members else model
 
-        with client.watched(self._driver.abort):
+        client.watch(self._driver.abort)
+        try:
             if action == "answer":
                 await self._tab.admit(model, body, served)
                 self._driver.check()  # the client may have left while it waited
             if other := served.read_as({"body": {name: [] for name in body.fields} | body.outline}):
                 self._forwarder.rows = model.rows
                 await self._translate(body, key, from_file(catalog.served()[f"served/{other}"]))
-                return
-            if await self._forwarder.answers(model, body, self._roots, key, self._driver, self._clients_trace):
-                return
-            try:
-                await self._translate(body, key, self._route.plan)
-            except (MMSPError, RequestError) as error:
-                raise self._forwarder.blamed(error) from None
+            elif not await self._forwarder.answers(model, body, self._roots, key, self._driver, self._clients_trace):
+                try:
+                    await self._translate(body, key, self._route.plan)
+                except (MMSPError, RequestError) as error:
+                    raise self._forwarder.blamed(error) from None
+        finally:
+            client.stop_watching()
 
     def _admitted(self, guard: Guard) -> Key:
         peer = (self._scope.get("client") or [None])[0]

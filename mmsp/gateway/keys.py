@@ -49,7 +49,7 @@ class Keys:
         """The key that a client has sent, if it is one of these."""
         if (digest := hash_of(sent)) not in self._by_hash:
             return None
-        return self._by_hash[digest] or _unnamed(digest)._replace(has_peers=len(self) > 1)
+        return self._by_hash[digest] or Key(_name_for(digest), has_peers=len(self._by_hash) > 1)
 
 
 def hash_of(key: str) -> bytes:
@@ -75,6 +75,6 @@ def _hash_in(entry: NamedKey) -> bytes:
 
 
 @cache
-def _unnamed(digest: bytes) -> Key:
+def _name_for(digest: bytes) -> str:
     """The hash is slow, so that to test guesses against a log is slower than to try them on the gateway itself."""
-    return Key("key-" + hashlib.scrypt(digest, salt=b"mmsp gateway key", n=2**14, r=8, p=1, dklen=4).hex())
+    return "key-" + hashlib.scrypt(digest, salt=b"mmsp gateway key", n=2**14, r=8, p=1, dklen=4).hex()

@@ -60,7 +60,7 @@ class Line:
     @property
     def seconds(self) -> float:
         """The time since the request came."""
-        return round(monotonic() - self._began, 3)
+        return round((monotonic() - self._began) * 1000) / 1000
 
     @property
     def outcome(self) -> dict[str, Any]:

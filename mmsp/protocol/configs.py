@@ -39,9 +39,7 @@ def checked_config(config: Mapping[str, Any] | None, client_type: str) -> Config
         reason = f"config{jsontext.pointer(path)}: {sentence}{_config_advice(given, path, sentence)}"
         raise UnsupportedParameterError(client_type, str(path[0] if path else "config"), reason)
     said: Config = jsontext.loads(jsontext.dumps(given))  # a deep copy
-    for key in _UNSET_IF_EMPTY:
-        if not said.get(key):
-            said.pop(key, None)
+    said = {key: value for key, value in said.items() if value or key not in _UNSET_IF_EMPTY}
     if provider_tools := said.get("provider_tools"):
         said["provider_tools"] = _as_maps(provider_tools, client_type)
     _check_tool_choice(said, client_type)

@@ -18,7 +18,7 @@ import httpx
 from yarl import URL
 
 from mmsp.transport.forks import keep_from_children
-from mmsp.transport.plain import PlainRequest
+from mmsp.transport.plain import PlainRequest, PlainResponse
 
 _HEAD_BYTES = 100 * 1024  # httpx's limit on all the headers of a response together
 _HEAD_LINES = 4096  # httpx counts no lines, but aiohttp has no other way to bound the whole
@@ -50,13 +50,11 @@ class FastTransport(httpx.AsyncBaseTransport):
         else:
             async with asyncio.timeout(None) as writing:
                 response = await self._send(request, _in_pieces(body, writing, seconds["write"]), seconds)
-        if len(head := b"".join(chain.from_iterable(response.raw_headers))) > _HEAD_BYTES:
+        if sum(map(len, chain.from_iterable(response.raw_headers))) > _HEAD_BYTES:
             response.close()
             raise httpx.RemoteProtocolError("the headers are too long")
-        answer = httpx.Response(response.status, headers=response.raw_headers, stream=_Body(response, seconds["read"]))
-        if head.isascii():  # Fast path: httpx would decode every header to find that out.
-            answer.headers.encoding = "ascii"
-        return answer
+        stream = _Body(response, seconds["read"])
+        return PlainResponse(response.status, response.raw_headers, stream, response.content.is_eof)
 
     async def _send(self, request: PlainRequest, data: Any, seconds: dict[str, Any]) -> aiohttp.ClientResponse:
         """A failure to connect gets httpx's class, which tells the caller that nothing was sent."""

@@ -10,7 +10,8 @@ from typing import Any
 
 import httpx
 
-ACCEPTED = "gzip, deflate"
+from mmsp.transport.plain import fields_of
+
 _PIECE_BYTES = 64 * 1024
 _MOST_LAYERS = 2  # a proxy may compress again what the server has compressed
 
@@ -30,7 +31,7 @@ def async_chunks_of(response: httpx.Response) -> AsyncIterator[bytes]:
     if response.is_stream_consumed:
         return response.aiter_bytes()
     assert isinstance(response.stream, httpx.AsyncByteStream)
-    if "content-encoding" not in response.headers:
+    if "content-encoding" not in fields_of(response):
         return aiter(response.stream)
     return _inflate_async(response.stream, response)
 

@@ -57,6 +57,14 @@ def test_a_client_that_leaves_closes_the_providers_connection(gateway, provider,
     assert logged(error="client_left")["upstream"].startswith(CHAT)
 
 
+def test_a_client_is_seen_to_leave_after_a_body_that_paused_the_reading(gateway, provider):
+    provider.play([hold])
+    gateway.serve(row(CHAT, provider, "m"))
+    with sent(gateway, messages=[{"role": "user", "content": "x" * 100_000}]):
+        assert eventually(lambda: provider.requests)
+    assert provider.is_left()
+
+
 @pytest.mark.parametrize("forward", [False, True])
 def test_an_answered_request_is_freed_without_the_garbage_collector(gateway, provider, forward):
     provider.play([chat_answer("Hi")])
@@ -97,9 +105,9 @@ def test_an_idle_plain_connection_is_given_up_before_a_local_server_would_close_
     assert connections == [1, 1, 2]
 
 
-def sent(gateway, stream=True):
+def sent(gateway, stream=True, **fields):
     """A connection on which a question has been sent, and nothing is read."""
-    body = json.dumps(request(CHAT, stream=stream)[1]).encode()
+    body = json.dumps(request(CHAT, stream=stream, **fields)[1]).encode()
     connection = socket.create_connection(("127.0.0.1", gateway.port))
     connection.sendall(
         b"POST /v1/chat/completions HTTP/1.1\r\nhost: localhost\r\ncontent-length: %d\r\n\r\n%b" % (len(body), body)

@@ -22,7 +22,7 @@ def changes(outgoing: Outgoing) -> Iterator[str]:
 def setting_changes(outgoing: Outgoing) -> Iterator[str]:
     """A sentence for each of the caller's settings that is left out or changed."""
     encoder, facts, settings = outgoing.target.plan.encoder, outgoing.target.facts, outgoing.settings
-    written = dict(encoder.config_fields(outgoing.scope))
+    written = encoder.config_fields(outgoing.scope)
     for key, value in outgoing.config.items():
         is_so_already = value is False or (value == "none" and facts.get("thinks_by_default") is False)
         is_unheard = key in _MUST_BE_HEARD and key not in written

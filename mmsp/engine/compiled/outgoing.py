@@ -154,7 +154,7 @@ class Outgoing:
                 settings = Settings(encoder.defaults | asked, self.target.facts, encoder.judged)
                 self.target.plan.preparation.fit(settings)
                 if drop_unsupported:  # a template may refuse too
-                    list(encoder.config_fields(self.target.scope() | settings.roots()))
+                    encoder.config_fields(self.target.scope() | settings.roots())
             except RefusedSettingError as refused:
                 if not (drop_unsupported and refused.key in TUNING and refused.key in asked):
                     raise self._unsupported(refused) from None

@@ -15,8 +15,8 @@ class BillingSection(TypedDict, total=False):
     ]
     models: Annotated[
         TemplateSource,
-        "The ids to look for in the price list, in order. With none, there is no price. Further root: `host`, the "
-        "list's name for the provider.",
+        "The ids to look for in the price list, in order. With none, there is no price. Its only roots are "
+        "`model`, `facts`, `like`, `served` and `host`, which is the list's name for the provider.",
     ]
     units: Annotated[
         dict[str, TemplateSource] | None,

@@ -197,7 +197,7 @@ class ServedForwarding(TypedDict, total=False):
     unasked: Annotated[
         TemplateSource,
         "Whether the provider sent this event only because of what `fields` added. The client does not get such an "
-        "event. Roots: `body`, `event`.",
+        "event. It is asked only about events that a rule of `response` takes. Roots: `body`, `event`.",
     ]
     keep_alive: Annotated[TemplateSource, "What is written during silence. The default is a comment. It has no roots."]
 

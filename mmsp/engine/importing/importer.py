@@ -7,9 +7,10 @@ import base64
 import copy
 import json
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from mmsp.engine.importing.import_compiler import ImportCompiler, tested
@@ -93,6 +94,16 @@ class Importer:
             self.config[str(key)] = _Setting(reader, None if is_whole else {*names, *map(in_snake_case, names)})
         self.fields = [self.key, "model", *sorted(named)]
         """The fields at the top of a request that are read."""
+        self._gates = frozenset(named)
+        self._open_for = lru_cache(maxsize=64)(self._settings_open_for)
+
+    def settings_in(self, body: Iterable[str]) -> list[tuple[str, Template]]:
+        """Fast path: most settings are absent. These are the templates that can give something for this body."""
+        return self._open_for(self._gates.intersection(body))
+
+    def _settings_open_for(self, present: frozenset[str]) -> list[tuple[str, Template]]:
+        readers = ((key, setting.reader) for key, setting in self.config.items())
+        return [(key, each.template) for key, each in readers if self.snake_case or not each.is_shut("body", present)]
 
     def read(self, request: Any) -> Imported:
         """`request` is a body, or its bare list of entries."""
@@ -243,11 +254,9 @@ class _Reading:
 
     def _read_config(self, body: Any) -> dict[str, Any]:
         config = {}
-        for key, (reader, _) in self._importer.config.items():
-            if reader.is_shut("body", body) and not self._importer.snake_case:
-                continue  # Fast path: most settings are absent.
+        for key, template in self._importer.settings_in(body):
             if key not in self._settings:
-                self._settings[key] = self._read_setting(key, reader.template, body)
+                self._settings[key] = self._read_setting(key, template, body)
             if found := self._settings[key]:
                 config[key], ledger = found
                 self._losses.ledger.add(ledger)

@@ -32,9 +32,9 @@ def _function(function: F) -> F:
 
 def as_text(value: Any) -> str:
     """A text as it is, and any other value as JSON. A whole number has no fraction: JSON cannot tell 1.0 from 1."""
-    if type(value) is float and value.is_integer():
-        value = int(value)
-    return value if isinstance(value, str) else jsontext.dumps(value).decode()
+    if isinstance(value, str):
+        return value
+    return jsontext.dumps(int(value) if type(value) is float and value.is_integer() else value).decode()
 
 
 @_function

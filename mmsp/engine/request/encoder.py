@@ -1,6 +1,5 @@
 """Config and messages in, a request body out."""
 
-from collections.abc import Iterable
 from functools import cache, partial
 from typing import Any
 
@@ -96,7 +95,7 @@ class Encoder:
 
     def body(self, scope: Scope, messages: Numbered, encoding: Encoding | None = None) -> Any:
         """The whole body. `scope` has the roots of a call, `base_url` and `env`."""
-        additions = dict(self.config_fields(scope))
+        additions = self.config_fields(scope)
         last_of_role = {each["role"]: place for place, (_, each) in enumerate(messages)} if self._looks_around else {}
         written = self._resumed(scope, messages, last_of_role, encoding) if encoding else Written()
         self._write(written, scope, messages, last_of_role)
@@ -123,21 +122,19 @@ class Encoder:
         """`request.body` alone, for a scope that already has `messages`."""
         return self._body(scope)
 
-    def config_fields(self, scope: Scope) -> Iterable[tuple[str, dict[str, Any]]]:
+    def config_fields(self, scope: Scope) -> dict[str, dict[str, Any]]:
         """Each config key that adds fields to the body, with those fields."""
-        config = scope["config"]
-        for key, compiled in self._config.items():
-            if key in config:
-                try:
-                    fields = compiled()(scope | {"value": config[key]})
-                except RefusedError as reason:
-                    raise RefusedSettingError(key, reason) from None
-                if isinstance(fields, dict):
-                    yield key, fields
-                elif fields is not None:
-                    raise mark_of(key).error(
-                        f"`config.{key}` must give a map of body fields, such as {{{key}: $value}}"
-                    )
+        config, added = scope["config"], {}
+        for key in filter(config.__contains__, self._config):
+            try:
+                fields = self._config[key]()(scope | {"value": config[key]})
+            except RefusedError as reason:
+                raise RefusedSettingError(key, reason) from None
+            if isinstance(fields, dict):
+                added[key] = fields
+            elif fields is not None:
+                raise mark_of(key).error(f"`config.{key}` must give a map of body fields, such as {{{key}: $value}}")
+        return added
 
     def _resumed(self, scope: Scope, messages: Numbered, last_of_role: dict[str, int], encoding: Encoding) -> Written:
         """Go on from an earlier call if that comes to the same, and leave off for the next before the last messages."""

@@ -17,6 +17,7 @@ _ROOTS = (
     | dict.fromkeys(("base_url", "like", "served"), SCALAR)
     | dict.fromkeys(("env", "extra_body", "usage", "billed", "counts"))
 )
+_MODELS_ROOTS = {name: _ROOTS[name] for name in ("model", "facts", "like", "served")} | {"host": SCALAR}
 
 
 class Pass(NamedTuple):
@@ -41,7 +42,7 @@ class Billing:
     def __init__(self, section: dict[str, Any], definitions: Definitions, details: Details) -> None:
         self._details = details
         compiler = Compiler(definitions, _ROOTS)
-        self._models = compiler.with_roots(host=SCALAR).template(section.get("models"))
+        self._models = Compiler(definitions, _MODELS_ROOTS).template(section.get("models"))
         self._units = {str(unit): compiler.template(node) for unit, node in (section.get("units") or {}).items()}
         self._charge, self._passes, self._tier, self._markup, self._as_of = (
             compiler.template(section.get(key)) for key in ("charge", "passes", "tier", "markup", "as_of")
@@ -49,9 +50,9 @@ class Billing:
 
     def roots(self, report: BodyReport) -> Scope:
         """The roots that come from a response."""
-        details = self._details.read(report)
-        counts = report.counts() | {"cache_write_tokens": details["cache_write_tokens"]}
-        return {"usage": report.usage, "billed": report.billed, "counts": counts, "served": details["model"]}
+        served = self._details.name("model", report)
+        counts = report.counts() | {"cache_write_tokens": self._details.cache_writes(report.usage)}
+        return {"usage": report.usage, "billed": report.billed, "counts": counts, "served": served}
 
     def charge(self, scope: Scope) -> float | None:
         """The US dollars that the provider states, if it does."""

@@ -80,7 +80,7 @@ class Decoder:
     def begin_body(self) -> None:
         """Go on with the response to the answer's next request."""
         self._framer = self._rules.framer()
-        if isinstance(self._framer, Bytes):
+        if type(self._framer) is Bytes:
             self._framer.headers = self.headers
         self._items_before = len(self._assembler.done)
         self._contents = Contents(self._assembler, self._think_tags, self._mark)
@@ -332,7 +332,7 @@ class Decoder:
             raise self._failures().in_stream(reported)
 
     def _usage(self) -> UsageMetadata:
-        total, *later = (report.counts() for report in self.reports)
+        total, *later = map(BodyReport.counts, self.reports)
         for counts in later:
             total |= {name: (total[name] or 0) + count for name, count in counts.items() if count is not None}
         return cast(UsageMetadata, total)

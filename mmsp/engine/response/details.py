@@ -17,13 +17,15 @@ class Details:
 
     def read(self, report: BodyReport) -> dict[str, Any]:
         """`id`, `model` and `cache_write_tokens`, each None if the provider did not give it."""
-        found: dict[str, Any] = dict.fromkeys(self._names)
-        for key, template in self._names.items():
-            for scope in report.first_events:
-                if (value := template(scope)) and type(value) is str:
-                    found[key] = value
-                    break
-        return found | {"cache_write_tokens": self.cache_writes(report.usage)}
+        names = {key: self.name(key, report) for key in self._names}
+        return names | {"cache_write_tokens": self.cache_writes(report.usage)}
+
+    def name(self, key: str, report: BodyReport) -> str | None:
+        """`id` or `model` alone."""
+        for scope in report.first_events:
+            if type(value := self._names[key](scope)) is str and value:
+                return value
+        return None
 
     def cache_writes(self, usage: dict[str, Any]) -> int | None:
         """`cache_write_tokens` alone."""

@@ -102,7 +102,7 @@ class ServerSentEvents(Framer):
         # Fast path: servers flush after each event, so a chunk is mostly one whole frame.
         if self._is_between_frames and len(chunk) < 4096 and chunk[-1:] == b"\n":
             match chunk.splitlines():
-                case [line, b""] if line[:7] == b"data: {":
+                case [line, b""] if line[:7] in (b"data: {", b"data: ["):
                     return [(None, line[6:].rstrip())]
                 case [self._name_line, line, b""] if line[:7] == b"data: {" and self._name_line:
                     return [(self._named, line[6:].rstrip())]

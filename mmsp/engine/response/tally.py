@@ -17,11 +17,14 @@ class Tally(Decoder):
     """A decoder that keeps no content, and so may be shown only some frames. Only the provider's own error fails it."""
 
     has_content = False
+    event: Any = None
+    """The latest frame's event, if a rule gave something for it."""
     _is_blind = False  # whether a rule has met a frame that it was not written for
     _is_whole = False
 
     def see(self, data: bytes, headers: dict[str, Any] | None = None) -> bool:
         """Read one frame, and say whether it is JSON. An error that it reports becomes `failure`."""
+        self.event = None
         try:
             return self._read_frame(headers, data)
         except errors.ProviderStreamError as reported:
@@ -45,9 +48,10 @@ class Tally(Decoder):
 
     def take(self, result: Any, scope: Scope) -> None:
         """Apply what a rule gave, but for the content."""
+        self.event = scope["event"]
         for fragment in result if type(result) is list else (result,):
             if not self.has_content:
-                self.has_content = any(value for key, value in fragment.items() if key not in _NOT_CONTENT)
+                self.has_content = any(map(fragment.get, fragment.keys() - _NOT_CONTENT))
             # Beside a finish reason, an error is only the mapping's opinion of an answer that the client gets.
             self._take_all_but_content(fragment | {"error": None} if fragment.get("finish") else fragment)
 

@@ -22,6 +22,7 @@ from mmsp.gateway.forwarding.gate import Gate, check_size
 from mmsp.gateway.forwarding.lane import Lane, Passing
 from mmsp.protocol import jsontext, limits
 from mmsp.transport.drivers import Driver, LostError, read_up_to
+from mmsp.transport.plain import fields_of
 from mmsp.types import UniEvent, UniMessage
 
 _FRAME_ENDS = (b"\n\n", b"\r\n\r\n")
@@ -84,8 +85,8 @@ class ForwardedCall(Call):
     def passed_headers(self) -> dict[str, str]:
         """The provider's request id and rate limits, once it has answered."""
         passes, given = self._lane.forwarding.answer_headers.fullmatch, self._sent.response
-        headers = {name: value for name, value in given.headers.items() if passes(name)} if given else {}
-        return {name: value for name, value in headers.items() if value.isascii() and value.isprintable()}
+        headers = fields_of(given).items() if given else ()
+        return {name: value for name, value in headers if passes(name) and value.isascii() and value.isprintable()}
 
     def refusal(self, error: Exception, fault: ErrorRoot) -> tuple[int, bytes] | None:
         """The provider's own status and body for this error, unless they are about the gateway's account or set-up."""
@@ -160,7 +161,7 @@ class ForwardedCall(Call):
         await write(ending, is_last=True)
 
     async def _drain(self, driver: Driver) -> None:
-        driver.expire_in(GRACE_SECONDS)
+        driver.expire_rest_in(GRACE_SECONDS)
         while await driver.read() is not None:
             pass
 

@@ -1,8 +1,8 @@
 """Decide which frames of a forwarded stream go to the client, and when."""
 
 import re
-from contextlib import suppress
 from time import monotonic
+from typing import Any
 
 from mmsp import errors
 from mmsp.calling.runner import Sent
@@ -17,7 +17,7 @@ from mmsp.gateway.forwarding.lane import Lane
 from mmsp.protocol import jsontext, limits
 
 _MOST_HELD = 5  # frames that wait for the first content
-_FRAME = re.compile(rb".*?\n\r?\n", re.DOTALL)
+_BLANK_LINE = re.compile(rb"\n\r?\n")
 
 
 class Gate:
@@ -52,12 +52,12 @@ class Gate:
                 skipped = max(at, _last_frame_end(chunk, at, found.start())) if found else len(chunk)
                 self.held.append(chunk[at:skipped])
                 at = skipped
-            if not (frame := _FRAME.match(chunk, at)):
+            if not (blank := _BLANK_LINE.search(chunk, at)):
                 break
-            at, text = frame.end(), frame[0]
+            text, at = chunk[at : blank.end()], blank.end()
             for headers, data in framer.feed(text):
                 tally.see(data, headers)
-                if tally.report.usage and not tally.ended and self._is_unasked(data):
+                if tally.report.usage and tally.event and not tally.ended and self._is_unasked(tally.event):
                     text = b""
             if tally.failure:
                 if not self.has_begun:  # so that it can have a status, or a fall-back
@@ -70,10 +70,11 @@ class Gate:
             is_in_the_middle = self.has_begun and not (tally.report.finish or tally.ended)
         return self.released() if self.has_begun else b""
 
-    def _is_unasked(self, data: bytes) -> bool:
-        with suppress(ValueError, RecursionError, errors.MappingError):
-            return truthy(self._lane.forwarding.unasked({"body": self._roots["body"], "event": jsontext.loads(data)}))
-        return False
+    def _is_unasked(self, event: Any) -> bool:
+        try:
+            return truthy(self._lane.forwarding.unasked({"body": self._roots["body"], "event": event}))
+        except errors.MappingError:
+            return False
 
     def take_rest(self, rest: bytes, lost: str | None) -> bool:
         """Read what no blank line has ended: a last frame, a bare error or a whole document. False if it is cut."""
@@ -130,4 +131,5 @@ def check_size(lane: Lane, size: int) -> None:
 
 def _last_frame_end(text: bytes | bytearray, start: int, stop: int) -> int:
     """The place after the last blank line between two places, or 0."""
-    return max((at + len(end) if (at := text.rfind(end, start, stop)) >= 0 else 0) for end in (b"\n\n", b"\n\r\n"))
+    at = max(text.rfind(b"\n\n", start, stop), text.rfind(b"\n\r\n", start, stop))
+    return text.index(b"\n", at + 1) + 1 if at >= 0 else 0

@@ -17,6 +17,7 @@ from mmsp.transport import inflate
 from mmsp.transport.drivers.base import Driver, HttpClient, T
 from mmsp.transport.drivers.bursts import Bursts
 from mmsp.transport.forks import keep_from_children
+from mmsp.transport.plain import PlainResponse
 from mmsp.transport.pool import Destination, Lease, LoopPool
 
 
@@ -89,6 +90,11 @@ class AsyncDriver(Driver):
     def expire_in(self, seconds: float) -> None:
         """Set a timer on the loop."""
         self._timer = asyncio.get_running_loop().call_later(seconds, self._expire)
+
+    def expire_rest_in(self, seconds: float) -> None:
+        """Fast path: a body that is all here needs no timer."""
+        if not (isinstance(self._response, PlainResponse) and self._response.is_ready()):
+            self.expire_in(seconds)
 
     async def sleep(self, seconds: float) -> None:
         """Let other tasks run for that long, or until an abort."""
@@ -164,9 +170,11 @@ def _wants_fast() -> bool:
 
 
 def _asyncio_loop() -> asyncio.AbstractEventLoop:
-    with suppress(RuntimeError):
+    try:
         if task := asyncio.current_task():
             return task.get_loop()
+    except RuntimeError:  # no loop is running
+        pass
     reason = "async calls need asyncio; under Trio or another event loop, make a blocking call in a worker thread"
     raise UnsupportedOperationError("mmsp", "async", reason)
 

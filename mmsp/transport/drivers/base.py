@@ -10,8 +10,7 @@ from typing import Any, TypeVar
 import httpx
 
 from mmsp.errors import AbortedError
-from mmsp.transport import inflate
-from mmsp.transport.plain import PlainRequest
+from mmsp.transport.plain import ACCEPTED_ENCODINGS, PlainRequest
 
 T = TypeVar("T")
 HttpClient = httpx.Client | httpx.AsyncClient
@@ -43,7 +42,7 @@ def build_request(
         return PlainRequest(method, url, headers, body, timeout)
     request = client.build_request(method, url, content=body, headers=headers, timeout=timeout)
     if re.search("br|zstd", request.headers.get("accept-encoding", "")):  # these cannot be inflated piece by piece
-        request.headers["accept-encoding"] = inflate.ACCEPTED
+        request.headers["accept-encoding"] = ACCEPTED_ENCODINGS
     return request
 
 
@@ -79,6 +78,10 @@ class Driver(ABC):
     @abstractmethod
     def expire_in(self, seconds: float) -> None:
         """Time the exchange out then, however steadily bytes come."""
+
+    def expire_rest_in(self, seconds: float) -> None:
+        """As `expire_in`, for what is left of the open response's body."""
+        self.expire_in(seconds)
 
     @abstractmethod
     async def sleep(self, seconds: float) -> None:

@@ -4,10 +4,11 @@ import { isMap, isNumeric, type Json, type JsonMap } from "../../protocol/json.j
 import { at, type Members, membersOf, type Node } from "../language/source.js";
 import { type Roots, Section, type Template } from "../language/templates.js";
 import { asList, asText } from "../language/values.js";
-import { callShapes } from "../request/roots.js";
+import { callShapes, unshaped } from "../request/roots.js";
 import type { BodyReport, Details } from "./report.js";
 
 const ROOTS = ["like", "served", "extra_body", "usage", "billed", "counts"];
+const MODELS_ROOTS = ["model", "like", "served", "host"];
 const KEYS = ["charge", "passes", "tier", "markup", "as_of"] as const;
 
 /** One run of a model: the ids that it may be listed under, and the count of each unit. */
@@ -35,7 +36,9 @@ export class Billing {
     private readonly details: Details,
   ) {
     const section = new Section(definitions, callShapes(...ROOTS));
-    this.ids = new Section(definitions, callShapes(...ROOTS, "host")).template(at(node, "models"));
+    this.ids = new Section(definitions, { facts: callShapes().facts, ...unshaped(...MODELS_ROOTS) }).template(
+      at(node, "models"),
+    );
     this.units = [...membersOf(at(node, "units"))].map(([unit, count]) => [unit, section.template(count)]);
     this.templates = Object.fromEntries(
       KEYS.map((key) => [key, section.template(at(node, key))]),
