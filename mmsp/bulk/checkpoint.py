@@ -14,12 +14,12 @@ import json
 import os
 import sqlite3
 import struct
-import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
 from typing import Any, NamedTuple
 
+from mmsp.bulk.lock import held
 from mmsp.bulk.result import Result
 from mmsp.bulk.spending import Spending
 from mmsp.errors import CheckpointError, public_name
@@ -27,11 +27,6 @@ from mmsp.protocol import jsontext
 from mmsp.protocol.forms import as_json, with_bytes, with_items
 from mmsp.protocol.inputs import passes
 from mmsp.types import UniMessage
-
-if sys.platform == "win32":
-    import msvcrt
-else:
-    import fcntl
 
 VERSION = 1
 _START_AFRESH = "name another checkpoint, or delete this one to start afresh"
@@ -70,7 +65,7 @@ class Checkpoint:
         self._lock = threading.Lock()
         with ExitStack() as stack:
             self._file = stack.enter_context(open(path, "a+b"))
-            self._keep_others_out()
+            stack.enter_context(held(self._file, self.refusal))
             # A nameless database is a temporary file, so memory does not grow with the number of answers.
             self._answers = stack.enter_context(closing(sqlite3.connect("", check_same_thread=False)))
             self._answers.execute("PRAGMA cache_size = -256")
@@ -121,17 +116,6 @@ class Checkpoint:
         """Let another run open the file."""
         with self._lock:
             self._opened.close()
-
-    def _keep_others_out(self) -> None:
-        """The system lifts the lock when the process ends, however it ends."""
-        self._file.seek(0)
-        try:
-            if sys.platform == "win32":
-                msvcrt.locking(self._file.fileno(), msvcrt.LK_NBLCK, 1)
-            else:
-                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError):
-            raise self.refusal("another run is using this checkpoint") from None
 
     def _read(self) -> None:
         header = {"mmsp_checkpoint": VERSION, "settings": self._settings}

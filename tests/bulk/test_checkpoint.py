@@ -117,6 +117,13 @@ def test_two_runs_cannot_share_one(texts, path, where):
     assert texts(["a"]) == ["a"]
 
 
+@pytest.mark.parametrize(("left", "stays"), [("1 an-old-container python", False), ("", True)])
+def test_neither_a_killed_runs_lock_nor_another_programs_stops_a_run(texts, path, left, stays):
+    lock = path.with_name("run.jsonl.lock")
+    lock.write_text(left)
+    assert (texts(["a"]), lock.exists()) == (["a"], stays)
+
+
 @pytest.mark.parametrize(("kept", "again"), [(-1, []), (-2, ["é"]), (-90, ["é"]), (10, ["a", "é"]), (0, ["a", "é"])])
 def test_a_torn_last_line_costs_only_its_own_answer(server, texts, path, kept, again):
     texts(["a", "é"], concurrency=1)

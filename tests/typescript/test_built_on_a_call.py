@@ -4,6 +4,8 @@ import base64
 import json
 import random
 import re
+import subprocess
+from contextlib import closing
 
 import pytest
 
@@ -115,6 +117,32 @@ def test_each_goes_on_from_the_others_checkpoint(node, server, tmp_path):
     theirs = node.ask("collect", options, model="groq:m", prompts=prompts, config=config)
     ours = [result.message for result in mmsp.collect_many("groq:m", prompts, config, **options)]
     assert ([result["message"] for result in theirs], len(server.requests)) == (ours, 3)
+
+
+def test_neither_opens_a_checkpoint_that_the_other_is_using(package, server, tmp_path):
+    server.reply(chat_answer("Hi"))
+    path = tmp_path / "run.jsonl"
+    program = f"""
+        import {{ collectMany }} from {json.dumps(package.as_uri())};
+        const options = {json.dumps({"baseUrl": server.url, "apiKey": "k", "checkpoint": str(path)})};
+        for await (const {{ text }} of collectMany("groq:m", ["a"], {{}}, options)) {{
+          console.log(text);
+          for await (const _ of process.stdin);
+        }}"""
+    command = ["node", "--input-type=module", "--eval", program]
+
+    def ours():
+        return mmsp.collect_many("groq:m", ["a"], base_url=server.url, api_key="k", checkpoint=path)
+
+    with closing(ours()) as results:
+        next(results)
+        assert b"another run is using" in subprocess.run(command, input=b"", capture_output=True, check=False).stderr
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as theirs:
+        assert theirs.stdout.readline() == b"Hi\n"
+        with pytest.raises(mmsp.CheckpointError, match="another run is using"):
+            next(ours())
+        theirs.kill()
+    assert ([result.text for result in ours()], len(server.requests)) == (["Hi"], 1)
 
 
 def outcomes(results):

@@ -54,7 +54,10 @@ export class Journal {
   }
 }
 
-/** Node has no lock that the system lifts, so this one names its holder, and lapses when that process has ended. */
+/**
+ * Node has no lock that the system lifts, so this one names its holder, and lapses when that process has ended.
+ * The Python package takes it too.
+ */
 function take(lock: string): boolean {
   try {
     fs.writeFileSync(lock, `${process.pid} ${hostname()}`, { flag: "wx" });
