@@ -1,9 +1,6 @@
 """Every recorded answer, with its tool results, continues on every chat wire."""
 
 import copy
-import json
-import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -12,7 +9,7 @@ from mmsp.engine.loading import catalog
 from mmsp.engine.loading.operations import BY_KIND
 from tests.conformance.recordings import ANSWERS
 from tests.support.builders import WEATHER, result, user
-from tests.support.peers import PEERS_PYTHON
+from tests.support.peers import misfits
 from tests.wires.support import CHAT_MODELS
 
 pytestmark = pytest.mark.slow
@@ -81,14 +78,6 @@ def test_no_call_or_result_is_lost_and_no_thinking_turns_into_text(name):
             assert item.get("text", "").strip() in plain, source
             if len(thought := item.get("thinking", "")) > 10 and thought not in said:
                 assert thought not in plain, source
-
-
-def misfits(lines):
-    script = Path(__file__).with_name("vendor_types.py")
-    given = "\n".join(map(json.dumps, lines))
-    done = subprocess.run([PEERS_PYTHON, "-P", script], input=given, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.splitlines()
 
 
 @pytest.mark.peers

@@ -12,8 +12,8 @@ import pytest
 import mmsp
 from mmsp.engine.compiled.mapping import load_plan
 from mmsp.engine.loading.models import all_ids, facts_of
-from tests.conformance.test_any_provider import misfits
 from tests.support.builders import WEATHER, assistant, call, result, user
+from tests.support.peers import misfits
 
 pytestmark = pytest.mark.slow
 
