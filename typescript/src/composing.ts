@@ -8,6 +8,7 @@ import { latin1, percentDecoded, toUtf8 } from "./protocol/bytes.js";
 import { namedType } from "./protocol/endings.js";
 import { MAX_FILE } from "./protocol/limits.js";
 import { decodedText, kindOf, NotTextError, UNKNOWN } from "./protocol/media.js";
+import { checkNames } from "./protocol/wording.js";
 import type { ImageUrlDoneItem, InlineDataDoneItem, UserMessage } from "./types.js";
 
 const LINK = /^(?:[a-z][a-z0-9+.-]+:\/\/|data:)/i;
@@ -40,8 +41,7 @@ function itemOf(part: FileSource | UserItem): UserItem {
  * nor of a known type, or that is over 64 MiB, throws a `RangeError`.
  */
 export function file(source: FileSource, options: FileOptions = {}): InlineDataDoneItem | ImageUrlDoneItem {
-  const [stray] = Object.keys(options).filter((name) => name !== "mimeType" && name !== "filename");
-  if (stray) throw new TypeError(`\`${stray}\` is not an option; a file has \`mimeType\` and \`filename\``);
+  checkNames(options, ["mimeType", "filename"]);
   if (source instanceof Uint8Array) return inline(source, options);
   if (source instanceof ArrayBuffer) return inline(new Uint8Array(source), options);
   if (typeof source !== "string" && !(source instanceof URL)) {

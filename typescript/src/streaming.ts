@@ -6,11 +6,11 @@ import { tokenCount } from "./calling/counting.js";
 import { modelIds } from "./calling/listing.js";
 import type { StreamOptions } from "./calling/options.js";
 import { cost, requirePrices } from "./calling/prices.js";
-import { Backlog, readAgain } from "./calling/reading.js";
+import { Backlog, forOneLoop, readAgain } from "./calling/reading.js";
 import { Runner } from "./calling/runner.js";
 import { Asker } from "./calling/start.js";
 import type { ClientType } from "./engine/compiled/mapping.js";
-import { AbortedError, OutputSchemaError } from "./errors.js";
+import { AbortedError, MMSPError, OutputSchemaError } from "./errors.js";
 import { citationsIn, type PlacedCitation } from "./protocol/citations.js";
 import type { JsonMap } from "./protocol/json.js";
 import { answerText, outputText, parseOutput } from "./protocol/output.js";
@@ -30,9 +30,9 @@ import type {
 } from "./types.js";
 
 /** A `UniConfig` whose schemas may also come from zod or another Standard Schema library. */
-export type CallConfig<Output = unknown> = Omit<UniConfig, "output_schema" | "tools"> & {
+export type CallConfig<Output = unknown, Written = Output> = Omit<UniConfig, "output_schema" | "tools"> & {
   /** The schema that the answer must follow. A Standard Schema gives `output` its type. */
-  output_schema?: StandardSchema<Output> | JsonSchema;
+  output_schema?: StandardSchema<Output, Written> | JsonSchema;
   /** The tools that the model may call. */
   tools?: ReadonlyArray<Omit<ToolSchema, "parameters"> & { parameters?: StandardSchema | JsonSchema }>;
 };
@@ -51,12 +51,12 @@ export type DeepPartial<Value> = Value extends readonly (infer Member)[]
  * @param messages The conversation so far. A string stands for one user message.
  * @param config The system prompt, tools, token limit and other settings.
  */
-export function stream<Output = unknown>(
+export function stream<Output = unknown, Written = Output>(
   model: string,
   messages: string | readonly UniMessage[],
-  config?: CallConfig<Output> | null,
+  config?: CallConfig<Output, Written> | null,
   options: StreamOptions = {},
-): Stream<Output> {
+): Stream<Output, Written> {
   return new Stream(new Asker(model, options), messages, config, options.signal);
 }
 
@@ -85,15 +85,18 @@ export async function listModels(
 /**
  * One answer, read once. It ends in a stop event or an error, never in neither.
  *
- * Leaving the loop early frees the connection, as `close` does.
+ * Leaving the loop early frees the connection, as `close` does. `Written` is the type of the JSON that the model writes,
+ * which the schema's defaults and transforms turn into `Output`.
  */
-export class Stream<Output = unknown> implements AsyncIterable<UniEvent> {
+export class Stream<Output = unknown, Written = Output> implements AsyncIterable<UniEvent> {
   readonly #controller = new AbortController();
   readonly #backlog = new Backlog();
   readonly #answer: Answer;
   readonly #outputType: StandardSchema | undefined;
   readonly #signal: AbortSignal | undefined;
   #events: AsyncGenerator<UniEvent, void, undefined> | undefined;
+  /** What has begun to read. Another reader beside it would take some of its events. */
+  #reader: "collect" | "pieces" | undefined;
   #message: AssistantMessage | null = null;
   /** Settled before the stop event goes out, since a schema may take its time and `output` does not wait. */
   #output: PromiseSettledResult<unknown> | undefined;
@@ -153,37 +156,31 @@ export class Stream<Output = unknown> implements AsyncIterable<UniEvent> {
   }
 
   /** The pieces of the answer's text. This reads the stream. */
-  async *textDeltas(): AsyncGenerator<string, void, undefined> {
-    const spacing = new Spacing();
-    for await (const event of this) {
-      const text = event.content_items.map((item) => (item.type === "text.done" ? "" : spacing.textOf(item))).join("");
-      if (text) yield text;
-    }
+  textDeltas(): AsyncGenerator<string, void, undefined> {
+    return forOneLoop(this.#texts());
   }
 
   /**
    * The growing JSON of an `output_schema` answer. This reads the stream.
    * The values are plain data. Only the whole answer is checked, as by `output`, unless it calls a tool.
    */
-  async *partialOutputs(): AsyncGenerator<DeepPartial<Output>, void, undefined> {
-    if (!this.#call.outgoing.config.output_schema) throw this.#noSchema("");
-    const output = new PartialOutput();
-    for await (const event of this) yield* output.values(event) as Iterable<DeepPartial<Output>>;
-    const message = this.#stopped();
-    if (message.finish_reason === "tool_call") return;
-    if (this.#output?.status === "rejected") throw this.#output.reason;
-    yield* output.changed(outputText(message)) as Iterable<DeepPartial<Output>>;
+  partialOutputs(): AsyncGenerator<DeepPartial<Written>, void, undefined> {
+    return forOneLoop(this.#outputs()) as AsyncGenerator<DeepPartial<Written>, void, undefined>;
   }
 
   [Symbol.asyncIterator](): AsyncGenerator<UniEvent, void, undefined> {
     // A loop may go on where `next` has left off. But a generator that is over would only end, like a finished answer.
-    if (this.#call.message || this.#call.failure) throw readAgain();
+    if (this.#reader || this.#call.message || this.#call.failure) throw readAgain();
     this.#events ??= this.#backlog.shortcut(this.#read(false), this.#controller.signal);
     return this.#events;
   }
 
   /** Reads to the end. If nothing was read before, an answer that fails half-way is retried, since you saw none of it. */
   async collect(): Promise<AssistantMessage> {
+    if (this.#reader === "pieces" && !this.#message && !this.#call.failure) {
+      throw new MMSPError("a loop is still reading this stream; when it has ended, `message` holds the answer");
+    }
+    this.#reader ??= "collect";
     this.#events ??= this.#read(true);
     for await (const _ of this.#events);
     return this.#stopped();
@@ -196,6 +193,30 @@ export class Stream<Output = unknown> implements AsyncIterable<UniEvent> {
 
   get #call(): Call {
     return this.#answer.call;
+  }
+
+  #forPieces(): AsyncIterable<UniEvent> {
+    const events = this[Symbol.asyncIterator]();
+    this.#reader = "pieces";
+    return events;
+  }
+
+  async *#texts(): AsyncGenerator<string, void, undefined> {
+    const spacing = new Spacing();
+    for await (const event of this.#forPieces()) {
+      const text = event.content_items.map((item) => (item.type === "text.done" ? "" : spacing.textOf(item))).join("");
+      if (text) yield text;
+    }
+  }
+
+  async *#outputs(): AsyncGenerator<unknown, void, undefined> {
+    if (!this.#call.outgoing.config.output_schema) throw this.#noSchema("");
+    const output = new PartialOutput();
+    for await (const event of this.#forPieces()) yield* output.values(event);
+    const message = this.#stopped();
+    if (message.finish_reason === "tool_call") return;
+    if (this.#output?.status === "rejected") throw this.#output.reason;
+    yield* output.changed(outputText(message));
   }
 
   #stopped(): AssistantMessage {

@@ -108,6 +108,14 @@ test("the reader's own pauses are not the provider's silence", async (t) => {
   assert.equal(textOf(await answer.collect()), "a");
 });
 
+test("a silence that begins after the reader's own pause is timed too", async (t) => {
+  const { options } = await serve(t, stalls(piece("a")));
+  const answer = mmsp.stream("m", "Hi", {}, { ...options, timeoutMs: 200 });
+  await answer[Symbol.asyncIterator]().next();
+  await sleep(300);
+  assert.match((await failure(mmsp.IncompleteStreamError, answer.collect())).message, /timed out/);
+});
+
 test("a body that stays open after the wire's end does not hold up the answer", async (t) => {
   const { options } = await serve(t, stalls(piece("Hello") + ENDING));
   assert.equal(textOf(await mmsp.stream("m", "Hi", {}, options).collect()), "Hello");

@@ -112,6 +112,47 @@ test("an MCP server's tools are listed by page, and their results read", async (
   await assert.rejects(runTools(calling(), [...tools, ...tools]), /two tools are named `db_a`/);
 });
 
+test("a long whole number reaches a schema as a number only if it keeps its digits", async () => {
+  const id = z.unknown().meta({ type: "integer" }).pipe(z.coerce.bigint());
+  const parameters = z.object({ kg: z.number(), id });
+  const tool = new Tool({ name: "a", parameters, function: ({ kg, id }) => `${kg} ${id}` });
+  const [long, even] = [1234567890123456789n, 1234567890123456800n];
+  const reply = calling(["a", { kg: 5972n * 10n ** 21n, id: even }], ["a", { kg: long, id: 1 }]);
+  const [round, refused] = await resultsOf(reply, [tool]);
+  assert.deepEqual([round?.text, refused?.is_error], [`5.972e+24 ${even}`, true]);
+});
+
+test("no rounded number goes to an MCP server, or stands beside its text", async () => {
+  const text = '{"id": 1234567890123456789}';
+  const sent: string[] = [];
+  const tools = await mcpTools({
+    listTools: async () => ({ tools: [{ name: "a", inputSchema: {} }] }),
+    async callTool(request) {
+      sent.push(JSON.stringify(request.arguments));
+      return { content: [{ type: "text", text }], structuredContent: JSON.parse(text) };
+    },
+  });
+  const [round, long] = await resultsOf(calling(["a", { n: 10n ** 20n }], ["a", { n: 2n ** 64n }]), tools);
+  assert.deepEqual([sent, round?.text], [[`{"n":${10n ** 20n}}`], text]);
+  assert.match(long?.text ?? "", /not run.*beyond 2\^53/);
+});
+
+test("a JSON Schema's formats and patterns are read as in Python", async () => {
+  const cases: Array<[object, unknown, boolean, string?]> = [
+    [{ format: "date-time" }, "2026-01-01T10:00", true],
+    [{ format: "date-time" }, "2026-01-01T10:00", false, "http://json-schema.org/draft-07/schema#"],
+    [{ const: { format: "csv" } }, {}, false],
+    [{ dependentRequired: { format: ["b"], pattern: ["c"] } }, { format: 1 }, false],
+    [{ pattern: String.raw`^\d\-\_\\d\.$` }, String.raw`1-_\d.`, true],
+    [{ pattern: String.raw`^\d\-\.$` }, "1-x", false],
+  ];
+  for (const [a, value, passes, $schema] of cases) {
+    const tool = new Tool({ name: "a", parameters: { $schema, properties: { a } }, function: () => "ran" });
+    const [result] = await resultsOf(calling(["a", { a: value }]), [tool]);
+    assert.match(result?.text ?? "", passes ? /^ran$/ : /arguments are wrong/);
+  }
+});
+
 test("a string is text, and a path or a file URL is read", (t) => {
   const path = join(folderOf(t, { "sales.csv": Buffer.from("\ufeffa;b\r\n", "utf16le") }), "sales.csv");
   const item = { type: "inline_data.done", data: Buffer.from("a;b\n"), mime_type: "text/csv", filename: "sales.csv" };

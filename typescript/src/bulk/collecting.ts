@@ -1,6 +1,7 @@
 /** `collectMany`: many prompts in, their results out in order. */
 
 import type { StreamOptions } from "../calling/options.js";
+import { forOneLoop } from "../calling/reading.js";
 import { AbortedError } from "../errors.js";
 import type { CallConfig } from "../streaming.js";
 import { Batches } from "./batches.js";
@@ -42,7 +43,7 @@ export function collectMany<Output = unknown>(
   }
   const work = new Work(model, config, options, checkpoint, batch);
   const asking = work.isBatch ? new Batches(work, options.signal) : new Crew(work, concurrency, options.signal);
-  return asking.results(prompts) as AsyncGenerator<Result<Output>, void, undefined>;
+  return forOneLoop(asking.results(prompts)) as AsyncGenerator<Result<Output>, void, undefined>;
 }
 
 /** Reads and begins prompts while there is room, apart from the loop that hands out their results. */

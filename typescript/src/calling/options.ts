@@ -1,7 +1,7 @@
 /** The options that say where and how to connect. */
 
 import { type ClientType, Mapping } from "../engine/compiled/mapping.js";
-import { suggestion } from "../protocol/wording.js";
+import { checkNames } from "../protocol/wording.js";
 import type { Fetch } from "../transport/exchange.js";
 
 export interface Options {
@@ -66,9 +66,8 @@ const REQUIREMENTS: Record<keyof StreamOptions, Requirement> = {
 
 /** A misspelt `baseURL` that was ignored would send the call to another host. */
 export function checkOptions(options: StreamOptions): void {
+  checkNames(options, Object.keys(REQUIREMENTS));
   for (const [name, value] of Object.entries(options)) {
-    if (!Object.hasOwn(REQUIREMENTS, name))
-      throw new TypeError(`\`${name}\` is not an option${suggestion(name, Object.keys(REQUIREMENTS))}`);
     const [wanted, holds] = REQUIREMENTS[name as keyof StreamOptions];
     if (value != null && !holds(value)) throw new TypeError(`${name} must be ${wanted}`);
   }

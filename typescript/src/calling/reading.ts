@@ -14,14 +14,18 @@ export function eventsOf(start: () => AsyncIterable<UniEvent>, signal: AbortSign
       throw error instanceof AbortedError && signal?.aborted ? signal.reason : error;
     }
   }
-  const events = read();
+  return forOneLoop(read());
+}
+
+/** A second loop over a plain generator would only end, as if there had been nothing more. */
+export function forOneLoop<Values extends AsyncGenerator>(values: Values): Values {
   let isTaken = false;
-  events[Symbol.asyncIterator] = () => {
+  values[Symbol.asyncIterator] = () => {
     if (isTaken) throw readAgain();
     isTaken = true;
-    return events;
+    return values;
   };
-  return events;
+  return values;
 }
 
 export function readAgain(): MMSPError {

@@ -2,6 +2,7 @@
 
 import type { Item, Message } from "../protocol/forms.js";
 import { type Json, writeJson } from "../protocol/json.js";
+import { checkNames } from "../protocol/wording.js";
 import type { DeltaEvent } from "../types.js";
 import { type Answer, Wrapper } from "./answer.js";
 import type { Call } from "./call.js";
@@ -35,6 +36,7 @@ interface Instruments {
  */
 export function instrument(api: OpenTelemetry, options: InstrumentOptions = {}): void {
   if (!api?.trace) throw new TypeError('instrument takes the module of `import * as otel from "@opentelemetry/api"`');
+  checkNames(options, ["includeContent", "tracerProvider", "meterProvider"]);
   const { includeContent = false, tracerProvider = api.trace, meterProvider = api.metrics } = options;
   const tracer = tracerProvider.getTracer("mmsp");
   hooks.instrumentation = (answer) => {

@@ -3,6 +3,7 @@
 import { InvalidHistoryError } from "../errors.js";
 import type { Message } from "../protocol/forms.js";
 import { isResult, pairCalls } from "../protocol/turns.js";
+import { checkNames } from "../protocol/wording.js";
 import type { UniMessage } from "../types.js";
 import { content } from "./calls.js";
 import { wellFormed } from "./editing.js";
@@ -27,7 +28,9 @@ export interface TrimOptions {
  * few words such as "Continue", the task that they refer to is kept before any older step. If the last user message
  * and the last step do not fit, it throws an `InvalidHistoryError`. No message is ever cut.
  */
-export async function trim(messages: readonly UniMessage[], { maxTokens, count }: TrimOptions): Promise<UniMessage[]> {
+export async function trim(messages: readonly UniMessage[], options: TrimOptions): Promise<UniMessage[]> {
+  checkNames(options, ["maxTokens", "count"]);
+  const { maxTokens, count } = options;
   if (typeof maxTokens !== "number" || Number.isNaN(maxTokens)) throw new TypeError("maxTokens must be a number");
   const current = wellFormed(messages);
   if (!current.length) return [];

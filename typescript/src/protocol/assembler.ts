@@ -41,6 +41,8 @@ export class Assembler {
   readonly items: AssistantMessage["content_items"] = [];
   /** The caller's name for each tool that the provider knows by another. */
   ownNames: ReadonlyMap<string, string> = new Map();
+  /** When the bytes that are being read arrived. Fast path: the clock is read once for all their events. */
+  now = 0;
   private readonly queue = new Queue<Arriving>();
   private readonly byKey = new Map<Key, Arriving>();
   /** For each id, its latest call under each key, and under null its latest of all. */
@@ -306,7 +308,7 @@ export class Assembler {
       content_items: [item],
       usage_metadata: null,
       finish_reason: null,
-      created_at: Date.now(),
+      created_at: this.now,
     };
     // Most events are a piece of text and no more, which cannot be invalid.
     if (item.type !== "text.delta" || item.fidelity) checkEvent(this.client, event);

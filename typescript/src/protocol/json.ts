@@ -15,6 +15,7 @@ const DIGITS = /^\d+$/;
 const NINE = "9".charCodeAt(0);
 /** Python's limit. Converting digits takes more than linear time. */
 const MAX_DIGITS = 4300;
+const MOST_RECURSION = 64;
 
 export function isMap(value: unknown): value is JsonMap {
   return typeof value === "object" && value !== null && !Array.isArray(value);
@@ -97,17 +98,25 @@ export function parseJson(text: string): Json {
 
 /** Whether `JSON.parse` may have rounded a number or moved a key. To look at the value is faster than to search the text. */
 function mayHaveLost(parsed: Json): boolean {
-  const pending: Json[] = [];
-  for (let value: Json | undefined = parsed; value !== undefined; value = pending.pop()) {
-    if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) return true;
-    if (Array.isArray(value)) {
-      for (const member of value) pending.push(member);
-    } else if (isMap(value)) {
-      for (const key in value) {
-        if (key.charCodeAt(0) <= NINE && DIGITS.test(key)) return true;
-        const member = value[key] as Json;
-        if (member && typeof member !== "string") pending.push(member);
-      }
+  const pending = [parsed];
+  while (pending.length) if (showsLoss(pending.pop() as Json, MOST_RECURSION, pending)) return true;
+  return false;
+}
+
+/** Looks `levels` deep, and adds what lies deeper to `pending`, so that no value overflows the stack. */
+function showsLoss(value: Json, levels: number, pending: Json[]): boolean {
+  if (typeof value !== "object") return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  if (!levels) {
+    pending.push(value);
+  } else if (Array.isArray(value)) {
+    for (const member of value) if (showsLoss(member, levels - 1, pending)) return true;
+  } else {
+    let isFirst = true; // a key that has been moved is at the front
+    for (const key in value) {
+      if (isFirst && key.charCodeAt(0) <= NINE && DIGITS.test(key)) return true;
+      isFirst = false;
+      const member = value[key] as Json;
+      if (member && typeof member !== "string" && showsLoss(member, levels - 1, pending)) return true;
     }
   }
   return false;

@@ -1,6 +1,6 @@
 /** The answer as text, and as the JSON that `output_schema` asked for. */
 
-import { type Schema, type SchemaDraft, Validator } from "@cfworker/json-schema";
+import { dereference, type Schema, type SchemaDraft, validate } from "@cfworker/json-schema";
 import { OutputSchemaError, preview, UnsupportedParameterError } from "../errors.js";
 import type { AssistantMessage } from "../types.js";
 import { depthOf, isMap, type Json, type JsonMap, parseJson, stringify } from "./json.js";
@@ -64,8 +64,10 @@ export function breachesOf(client: string, value: Json, schema: JsonMap): Fault[
   const draft = Object.entries(DRAFTS).find(([name]) => String(schema.$schema).includes(name))?.[1] ?? "2020-12";
   try {
     // The validator knows no `bigint`, and writes on the schema.
-    const validator = new Validator(JSON.parse(stringify(schema), withNull) as Schema, draft);
-    const { valid, errors } = validator.validate(JSON.parse(stringify(value)));
+    const copy: Schema = JSON.parse(stringify(schema), withNull);
+    const parts = dereference(copy);
+    for (const part of Object.values(parts)) if (typeof part === "object") adapt(part, draft);
+    const { valid, errors } = validate(JSON.parse(stringify(value)), copy, draft, parts);
     if (valid) return undefined;
     // Each error is followed by its causes, which lie deeper in the schema. Those of a choice are only its options.
     const cause = errors.find(
@@ -81,6 +83,18 @@ export function breachesOf(client: string, value: Json, schema: JsonMap): Fault[
     const [reason = ""] = (error as Error).message.split("\n");
     throw new UnsupportedParameterError(client, "output_schema", `output_schema cannot be checked: ${preview(reason)}`);
   }
+}
+
+/** Makes the validator read one part of a schema as Python's does. */
+function adapt(part: Schema, draft: SchemaDraft): void {
+  // From 2019 on, a format is only a note. A list under either name belongs to `dependentRequired`.
+  if (typeof part.format === "string" && draft !== "4" && draft !== "7") delete part.format;
+  if (typeof part.pattern === "string") part.pattern = forUnicodeMode(part.pattern);
+}
+
+/** The validator's patterns have the flag `u`, which refuses an escape that is not needed, such as `\-` or `\_`. */
+function forUnicodeMode(pattern: string): string {
+  return pattern.replace(/\\([ -/:-@[-`{-~])/g, (_, mark: string) => `\\x${mark.charCodeAt(0).toString(16)}`);
 }
 
 /** Allows null wherever OpenAPI's `nullable` does. A validator would ignore that keyword. */

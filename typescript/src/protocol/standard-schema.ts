@@ -1,8 +1,9 @@
 /** A caller's schema from zod, ArkType, Valibot or another library that follows https://standardschema.dev. */
 
 import { UnsupportedParameterError } from "../errors.js";
-import { isMap } from "./json.js";
-import type { Fault } from "./problems.js";
+import { equal, isMap, type Json } from "./json.js";
+import { withPlainNumbers } from "./plain-numbers.js";
+import { type Fault, pointer } from "./problems.js";
 
 type Verdict<Output> =
   { readonly value: Output; readonly issues?: undefined } | { readonly issues: ReadonlyArray<Issue> };
@@ -15,9 +16,11 @@ interface Issue {
 export type JsonSchema = { [key: string]: unknown };
 
 /** The parts of Standard Schema and of Standard JSON Schema that mmsp uses. */
-export interface StandardSchema<Output = unknown> {
+export interface StandardSchema<Output = unknown, Input = unknown> {
   readonly "~standard": {
     readonly vendor: string;
+    /** `Input` is inferred from it. With `object`, a caller who names only `Output` is not held to that too. */
+    readonly types?: { readonly input: Input } | object | undefined;
     readonly validate: (value: unknown) => Verdict<Output> | Promise<Verdict<Output>>;
     readonly jsonSchema: { readonly input: (options: { readonly target: "draft-2020-12" }) => JsonSchema };
   };
@@ -64,7 +67,7 @@ function checkedPlain(schema: unknown): unknown {
 /** The value as the schema gives it back, with its defaults and transforms, or else where it breaks the schema. */
 export async function validated<Output>(
   schema: StandardSchema<Output>,
-  value: unknown,
+  value: Json,
 ): Promise<{ value: Output; faults?: undefined } | { faults: Fault[] }> {
   const verdict = await schema["~standard"].validate(value);
   if (!verdict.issues) return { value: verdict.value };
@@ -72,7 +75,9 @@ export async function validated<Output>(
     path: Array.from(path, (step) => String(typeof step === "object" ? step.key : step)),
     message,
   }));
-  return { faults };
+  // These libraries take no `bigint` for a number, and a model may write 6e24 out in digits.
+  const plain = withPlainNumbers(value, new Set(faults.map(({ path }) => pointer(path))));
+  return equal(plain, value) ? { faults } : validated(schema, plain);
 }
 
 /** A copy of a config in which JSON Schemas stand for the caller's own. Other faults are left for validation. */

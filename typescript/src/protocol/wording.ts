@@ -2,6 +2,12 @@
 
 export const REPAIR_ADVICE = "history.repair() or Python's `mmsp migrate --repair` mends this";
 
+/** The compiler sees only the options that are written in place, and a misspelt one must not be ignored. */
+export function checkNames(options: object, known: string[]): void {
+  const stray = Object.keys(options).find((name) => !known.includes(name));
+  if (stray !== undefined) throw new TypeError(`\`${stray}\` is not an option${suggestion(stray, known)}`);
+}
+
 /** The end of a sentence about a name that is not among the known ones. */
 export function suggestion(name: string, known: Iterable<string>): string {
   const names = [...known];

@@ -2,6 +2,8 @@
 
 import { preview, ToolError } from "../errors.js";
 import { equal, type Json, type JsonMap, tryJson, without, writeJson } from "../protocol/json.js";
+import { hasBigint, withPlainNumbers } from "../protocol/plain-numbers.js";
+import { checkNames } from "../protocol/wording.js";
 import { Returned } from "./results.js";
 import { Tool } from "./tool.js";
 
@@ -29,7 +31,9 @@ export interface McpClient {
  * The tools of an MCP server, for a config's `tools` and for `runTools`. They work while the client is connected.
  * `prefix` is put before each name, which keeps the tools of two servers apart.
  */
-export async function mcpTools(client: McpClient, { prefix = "" }: { prefix?: string } = {}): Promise<Tool[]> {
+export async function mcpTools(client: McpClient, options: { prefix?: string } = {}): Promise<Tool[]> {
+  checkNames(options, ["prefix"]);
+  const { prefix = "" } = options;
   const tools: Tool[] = [];
   const cursors = new Set<string>();
   for (let page = await client.listTools(); ; ) {
@@ -57,8 +61,12 @@ function toolOf(client: McpClient, { name, title, description, inputSchema }: Li
     description: description || title,
     parameters: inputSchema,
     async function(given, { signal }) {
+      const plain = withPlainNumbers(given as JsonMap) as JsonMap;
+      if (hasBigint(plain)) {
+        throw new ToolError("The tool was not run, because its MCP client cannot send a whole number beyond 2^53.");
+      }
       try {
-        return returnedBy((await client.callTool({ name, arguments: given }, undefined, { signal })) as JsonMap);
+        return returnedBy((await client.callTool({ name, arguments: plain }, undefined, { signal })) as JsonMap);
       } catch (error) {
         const isAboutArguments = error instanceof Error && "code" in error && error.code === INVALID_PARAMS;
         throw isAboutArguments ? new ToolError(error.message, { cause: error }) : error;
@@ -90,7 +98,8 @@ function textFor(block: JsonMap, returned: Returned): string {
 
 /** Servers write structured content as text too, for older clients. They wrap what is no object in `result`. */
 function repeats(structured: Json, texts: string[]): boolean {
-  const parsed = texts.map((text) => tryJson(text) ?? text);
+  // The SDK has rounded the long numbers of the structured content, so only the text has them whole.
+  const parsed = texts.map((text) => (tryJson(text) === undefined ? text : JSON.parse(text)));
   const said = texts.length ? [texts, parsed, ...texts, ...parsed] : [];
   return said.some((value) => equal(structured, value) || equal(structured, { result: value }));
 }

@@ -3,6 +3,7 @@
 import { AbortedError, preview, ToolError } from "../errors.js";
 import { asCurrent, withItems, withParsedArguments } from "../protocol/forms.js";
 import { isMap } from "../protocol/json.js";
+import { checkNames } from "../protocol/wording.js";
 import { abortable } from "../transport/exchange.js";
 import type { ToolCallDoneItem, ToolResultDoneItem, UniMessage, UserMessage } from "../types.js";
 import { Returned } from "./results.js";
@@ -31,8 +32,10 @@ const UNFINISHED = new Map<unknown, string>([
 export async function runTools(
   reply: UniMessage,
   tools: readonly { name: string }[],
-  { signal = new AbortController().signal }: { signal?: AbortSignal } = {},
+  options: { signal?: AbortSignal } = {},
 ): Promise<UserMessage | null> {
+  checkNames(options, ["signal"]);
+  const { signal = new AbortController().signal } = options;
   const runnable = runnableAmong(tools);
   const runs = callsOf(reply).map((call) => new ToolRun(call));
   if (!runs.length) return null;

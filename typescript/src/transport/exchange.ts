@@ -63,7 +63,8 @@ export class Exchange {
   private deadline: ReturnType<typeof setTimeout> | undefined;
   private body: ReadAhead | undefined;
   private wasCut: (() => boolean) | undefined;
-  private waitingSince: number | undefined;
+  /** When the latest wait began, for the headers or for a chunk. */
+  private waitingSince = 0;
   private isOver = false;
 
   /** Resolves once the response's headers have come. A redirect is not followed. */
@@ -91,8 +92,9 @@ export class Exchange {
 
   /** The next chunk of the body, or undefined at its end. */
   read(): Promise<Uint8Array | undefined> {
+    const chunk = this.body?.read() ?? this.atEnd(Promise.resolve());
     this.wait();
-    return (this.body?.read() ?? Promise.resolve(undefined)).then(this.onRead, this.onReadError);
+    return chunk;
   }
 
   /** The body, or a little over `limit` bytes of it. If `tolerant`, what came before a loss will do. */
@@ -126,18 +128,14 @@ export class Exchange {
 
   private readonly onAbort = () => this.abort(new AbortedError(this.conditions.signal?.reason));
 
-  private readonly onRead = (chunk: Uint8Array | undefined) => {
-    this.waitingSince = undefined;
-    if (chunk) return chunk;
+  private async atEnd(ending: Promise<void>): Promise<undefined> {
+    await ending.catch((error) => {
+      throw this.failure(error);
+    });
     this.controller.signal.throwIfAborted();
     if (this.wasCut?.()) throw new LostError("other side closed", false);
     this.isOver = true;
-    return undefined;
-  };
-
-  private readonly onReadError = (error: unknown) => {
-    throw this.failure(error);
-  };
+  }
 
   /** Only a wait counts as the provider's silence, and not the time that the caller spends between two reads. */
   private wait(): void {
@@ -148,7 +146,7 @@ export class Exchange {
   /** To set a timer for each read would cost as much as parsing its event. */
   private watchSilence(): void {
     this.silence = undefined;
-    if (this.waitingSince === undefined) return;
+    if (this.status && !this.body?.isAwaited) return;
     const { timeoutMs } = this.conditions;
     const left = this.waitingSince + timeoutMs - performance.now();
     if (left > 0) this.silence = setTimeout(() => this.watchSilence(), Math.min(left, WATCH_MS));
@@ -162,8 +160,7 @@ export class Exchange {
     this.wasCut = wasCut;
     this.status = response.status;
     this.headers = Object.fromEntries(response.headers);
-    if (response.body) this.body = new ReadAhead(response.body.getReader());
-    this.waitingSince = undefined;
+    if (response.body) this.body = new ReadAhead(response.body.getReader(), (ending) => this.atEnd(ending));
   }
 
   private abort(reason: Error): void {

@@ -7,6 +7,7 @@
 
 import { UnsupportedContentError, UnsupportedParameterError } from "../../errors.js";
 import { equal, type JsonMap } from "../../protocol/json.js";
+import { checkNames } from "../../protocol/wording.js";
 import { ThinkingLevel } from "../../types.js";
 import { modelTables } from "../loading/files.js";
 import type { ClientType } from "./mapping.js";
@@ -78,6 +79,7 @@ export function modelInfo(
   given: string,
   options: { clientType?: ClientType; like?: string; baseUrl?: string } = {},
 ): ModelInfo {
+  checkNames(options, ["clientType", "like", "baseUrl"]);
   const { plan, model } = route(given, options);
   const target = keylessTarget(plan, model, options);
   const refuses = { ...refusedSettings(target), ...refusedMedia(target) };

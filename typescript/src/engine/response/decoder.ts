@@ -204,6 +204,7 @@ export class Decoder {
   }
 
   private eventsOf(read: () => void): DeltaEvent[] {
+    this.assembler.now = Date.now();
     try {
       if (!this.failure) read();
     } catch (error) {
@@ -257,11 +258,13 @@ export class Decoder {
     if (unknownName !== undefined && isDebugging()) throw new UnknownEventError(this.client, data, unknownName);
   }
 
-  private run({ name, place, evaluate }: Rule): void {
+  private run({ name, place, evaluate, onlyText }: Rule): void {
     try {
+      // Fast path: most events are more of the same text, and need no fragment to say so.
+      if (onlyText && this.continueText(onlyText(this.frame))) return;
       const result = evaluate(this.frame);
       if (Array.isArray(result)) for (const fragment of result) this.apply(fragment);
-      else this.apply(result);
+      else if (result !== null) this.apply(result);
     } catch (error) {
       if (![ArgumentError, UnreadableError, StreamProtocolError].some((kind) => error instanceof kind)) throw error;
       throw mistake(place, `the rule \`${name}\` failed (${(error as Error).message})`);
@@ -272,8 +275,10 @@ export class Decoder {
     if (result === null) return;
     const { body } = this;
     const fragment: Fragment = mapIn("a fragment", result);
-    if (isOnlyText(fragment) && this.contents.continueText(fragment.text, this.rules.key?.(this.frame) ?? null)) return;
-    this.contents.apply(fragment, fragment.key === undefined ? (this.rules.key?.(this.frame) ?? null) : fragment.key);
+    // Fast path: nearly every fragment has only text, or only usage, which some wires report in each event.
+    const only = onlyKey(fragment);
+    if (only === "text" && this.continueText(fragment.text)) return;
+    if (only !== "usage") this.contents.apply(fragment, fragment.key === undefined ? this.usualKey() : fragment.key);
     if (fragment.forget || fragment.keep) body.kept.take(fragment);
     if (fragment.usage) mergeUsage(body.usage, mapIn("usage", fragment.usage), false);
     if (fragment.add_usage) mergeUsage(body.usage, mapIn("add_usage", fragment.add_usage), true);
@@ -282,6 +287,15 @@ export class Decoder {
     if (isSet(fragment.cut)) body.isCut = true;
     if (isSet(fragment.end)) body.ended = true;
     if (isSet(fragment.error)) throw this.failures.inStream(fragment.error ?? null);
+  }
+
+  private continueText(text: unknown): boolean {
+    return typeof text === "string" && this.contents.continueText(text, this.usualKey());
+  }
+
+  /** The key of a fragment that names none. */
+  private usualKey(): Json {
+    return this.rules.key?.(this.frame) ?? null;
   }
 
   private isUnstreamed(): boolean {
@@ -349,21 +363,25 @@ export class Decoder {
   }
 }
 
-/** Nearly every fragment is such a one. */
-function isOnlyText(fragment: Fragment): fragment is Fragment & { text: string } {
-  for (const name in fragment) if (name !== "text") return false;
-  return typeof fragment.text === "string";
+function onlyKey(fragment: Fragment): string | undefined {
+  let only: string | undefined;
+  for (const name in fragment) {
+    if (only !== undefined) return undefined;
+    only = name;
+  }
+  return only;
 }
 
 function mergeUsage(merged: JsonMap, report: JsonMap, adds: boolean): void {
   for (const name in report) {
-    const [earlier, value] = [merged[name], report[name] as Json];
+    const value = report[name] as Json;
     if (isMap(value)) {
-      const inner = isMap(earlier) ? earlier : Object.create(null);
-      mergeUsage(inner, value, adds);
-      merged[name] = inner;
+      if (!isMap(merged[name])) merged[name] = Object.create(null);
+      mergeUsage(merged[name] as JsonMap, value, adds);
+    } else if (adds && typeof value === "number" && typeof merged[name] === "number") {
+      merged[name] += value;
     } else if (value !== null && value !== "") {
-      merged[name] = adds && typeof value === "number" && typeof earlier === "number" ? earlier + value : value;
+      merged[name] = value;
     }
   }
 }

@@ -89,22 +89,27 @@ abstract class LineFramer extends TextFramer {
 
   protected read(given: string): void {
     const text = this.afterReturn && given.startsWith("\n") ? given.slice(1) : given;
-    const next = (character: string, from: number) => {
-      const found = text[from] === character ? from : text.indexOf(character, from);
-      return found < 0 ? text.length : found;
-    };
     this.afterReturn = text.endsWith("\r");
-    let [start, feed, carriage] = [0, next("\n", 0), next("\r", 0)];
+    let start = 0;
+    let feed = placeOf("\n", text, 0);
+    let carriage = placeOf("\r", text, 0);
     for (let end = Math.min(feed, carriage); end < text.length; end = Math.min(feed, carriage)) {
       this.readLine(start ? text.slice(start, end) : this.pending + text.slice(0, end));
       start = (feed === carriage + 1 && feed < text.length ? feed : end) + 1;
-      if (feed < start) feed = next("\n", start);
-      if (carriage < start) carriage = next("\r", start);
+      if (feed < start) feed = placeOf("\n", text, start);
+      if (carriage < start) carriage = placeOf("\r", text, start);
     }
     this.pending = start ? text.slice(start) : this.pending + text;
   }
 
   protected abstract readLine(line: string): void;
+}
+
+/** Where the character next stands, or else the text's end. Fast path: an empty line needs no search. */
+function placeOf(character: string, text: string, from: number): number {
+  if (from >= text.length) return text.length;
+  const found = text.charCodeAt(from) === character.charCodeAt(0) ? from : text.indexOf(character, from);
+  return found < 0 ? text.length : found;
 }
 
 export class JsonLines extends LineFramer {

@@ -14,6 +14,8 @@ export interface Rule {
   name: string;
   place: Node;
   evaluate: Evaluate;
+  /** What stands under `text`, if the rule is a fragment with no other key. */
+  onlyText: Evaluate | undefined;
 }
 
 export const COUNTERS = ["cached_tokens", "prompt_tokens", "thoughts_tokens", "response_tokens"] as const;
@@ -51,7 +53,9 @@ export class Rules {
       return template && section.compile(template);
     });
     for (const [name, place] of membersOf(at(node, "rules"))) {
-      this.named.set(name, { name, place, evaluate: section.compile(place) });
+      const evaluate = section.compile(place);
+      const text = membersOf(place).size === 1 ? at(place, "text") : undefined;
+      this.named.set(name, { name, place, evaluate, onlyText: text && section.compile(text) });
       for (const fragment of writtenMaps(place, definitions)) this.checkFragment(fragment, definitions);
     }
     this.inOrder = [...this.named.values()].filter(({ place }) => place.value !== null);
