@@ -32,6 +32,7 @@ REQUIREMENTS = {
     "langchain": ["langchain-openai", "langchain-anthropic", "langchain-google-genai"],
 }
 PRODUCT_REQUIREMENTS = {"product": [str(REPOSITORY)], "product-fast": [f"{REPOSITORY}[fast]"]}
+INSTALLABLE = [*REQUIREMENTS, *PRODUCT_REQUIREMENTS]
 
 
 class Footprint(NamedTuple):
@@ -76,12 +77,12 @@ def main() -> int:
         prog="python -m benchmarks.size", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("--contenders", type=names(CONTENDERS), metavar="LIST", help="comma-separated: " + ", ".join(CONTENDERS))
+    add("--contenders", type=names(INSTALLABLE), metavar="LIST", help="comma-separated: " + ", ".join(INSTALLABLE))
     add("--markdown", action="store_true", help="print the table as Markdown")
     args = parser.parse_args()
 
     table, versions, status = [["installed", "MB", "distributions"]], [], 0
-    for name in args.contenders or CONTENDERS:
+    for name in args.contenders or INSTALLABLE:
         print(f"installing {name}", file=sys.stderr, flush=True)
         try:
             *cells, version = measure(name)
