@@ -13,6 +13,7 @@ from mmsp.viewer.conversation import Conversation
 from mmsp.viewer.markup import Html, join, tag
 
 _NOT_SAID = ("type", "fidelity", "data", "images", "embedding")
+_DATA_URI = re.compile(r'data:[^,"\n]{0,100};base64,')
 _BEFORE, _AFTER = 24, 160  # characters around a match
 
 
@@ -48,12 +49,12 @@ def _texts(value: Any) -> Iterator[str]:
     while waiting:
         value = waiting.pop()
         if isinstance(value, str):
-            if not (value.startswith("data:") and ";base64," in value[:100]):
+            if not _DATA_URI.match(value):
                 yield value
         elif isinstance(value, (dict, list, tuple)):
             waiting += reversed(value.items() if isinstance(value, dict) else value)
         else:
-            yield str(value)
+            yield "null" if value is None else str(value)
 
 
 def folded(text: str) -> bytes:

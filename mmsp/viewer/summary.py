@@ -8,7 +8,7 @@ from mmsp.history.files import Document, conversations, whole_lines
 from mmsp.viewer import search
 from mmsp.viewer.anchors import Anchors
 from mmsp.viewer.conversation import Conversation, Standing
-from mmsp.viewer.totals import Charge
+from mmsp.viewer.totals import Charge, each_once
 
 STATUSES: tuple[Standing, ...] = get_args(Standing)
 _NOTE = 300  # characters
@@ -38,6 +38,7 @@ class Summary(NamedTuple):
         statuses: list[Standing] = [each.status for each in found.values()]
         reasons = (reason for each in found.values() for reason in _reasons(each))
         passages = [passage for anchors, each in found.items() for passage in search.passages(each, anchors)]
+        charges = [charge for each in found.values() for charge in each.charges]
         return cls(
             name,
             status=min([*statuses, "unfinished" if unfinished else "ok"], key=STATUSES.index),
@@ -45,7 +46,7 @@ class Summary(NamedTuple):
             reason=next(reasons, "")[:_NOTE],
             opening=next(filter(None, (each.opening for each in found.values())), "")[:_NOTE],
             models=tuple(dict.fromkeys(model for each in found.values() for model in each.models)),
-            charges=tuple(charge for each in found.values() for charge in each.charges),
+            charges=tuple(each_once(charges) if len(found) > 1 else charges),
             tool_errors=tuple(
                 (error.name, anchors.result(*error.place))
                 for anchors, each in found.items()

@@ -94,6 +94,14 @@ def test_an_id_that_ends_in_failed_is_a_run_of_its_own(server, read):
     assert within(read(), "pill") == ["ok", "ok"] and "Other" in read("run/run.failed.json")
 
 
+def test_a_log_that_repeats_the_conversation_on_each_line_counts_a_call_once(server, read, folder):
+    agent(server, claude(), claude())
+    trace = json.loads((folder / "run.json").read_text())
+    early = trace | {"history": trace["history"][:2], "calls": trace["calls"][:1]}
+    (folder / "log.jsonl").write_text(f"{json.dumps(early)}\n{json.dumps(trace)}\n")
+    assert within(read(), "cost")[1:] == ["$0.0090"] * 2 and within(read(), "byline") == ["2 runs 2.2k tokens $0.0090"]
+
+
 def test_a_run_that_stopped_at_a_tool_call_is_not_ok(read, folder):
     samples.write(folder / "a.json", samples.trace(6))
     assert within(read(), "pill") == ["unfinished"]
@@ -182,6 +190,12 @@ def test_a_search_skips_signatures_and_media_and_keeps_a_phrase_together(read, f
     samples.write(folder / "a.json", [assistant(thinking("one two", signature="sealed"), inline(DOT, "image/png"))])
     for query, is_found in {"sealed": False, DOT[:10]: False, "%22two+one%22": False, "two+one": True}.items():
         assert ("a.json" in read(f"?q={query}")) == is_found
+
+
+def test_a_search_finds_a_null_argument_and_a_result_that_only_starts_like_a_data_uri(read, folder):
+    events = 'data: {"url": "data:image/png;base64,AA"}\ndata: zebra'
+    samples.write(folder / "a.json", [assistant(call("a", "read", {"path": None})), user(result("a", events))])
+    assert all(f"<mark>{word}</mark>" in read(f"?q={word}") for word in ("null", "zebra"))
 
 
 def test_a_search_finds_what_only_a_failed_call_sent(server, read):
