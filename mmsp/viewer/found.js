@@ -53,7 +53,8 @@ function showFound() {
   if (history.state || !firsts.length) return; // a reader who comes back has a place of their own
   firsts.forEach(reveal);
   const topOf = (part) => part.getBoundingClientRect().top;
-  if (topOf(firsts[0]) - topOf(elements[0]) > innerHeight / 2) hold(() => topOf(firsts[0]) - innerHeight / 2);
+  const below = topOf(firsts[0]) - topOf(document.getElementById(id)); // a result can be above its message
+  if (below < 0 || below > innerHeight / 2) hold(() => topOf(firsts[0]) - innerHeight / 2);
 }
 
 document.addEventListener("DOMContentLoaded", showFound);

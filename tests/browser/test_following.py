@@ -61,13 +61,26 @@ def test_a_search_shows_its_match_wherever_that_is_folded(tab, url, tmp_path, wo
     assert tab.wait_for_function(drawn).json_value().replace("*", "") == f"Große-{word}"
 
 
-def test_a_cost_that_is_a_lower_bound_fits_its_column(tab, url, tmp_path):
-    trace = samples.trace(4)
+@pytest.mark.parametrize("rest", [[], ["Go on"]])
+def test_a_search_shows_a_match_that_is_above_its_message(tab, url, tmp_path, rest):
+    """Each result is beside its call, in whatever order the results came."""
+    results = [result(name, "needle" if name == "a" else "hay\n" * 12) for name in "fedcba"]
+    history = [assistant(*map(call, "abcdef")), user(*results, *rest), assistant("more\n" * 100)]
+    save(tmp_path / "a.json", history)
+    tab.goto(f"{url}?q=needle")
+    tab.locator(".match a").click()
+    expect(tab.get_by_text("needle")).to_be_in_viewport(timeout=5000)
+
+
+def test_the_longest_status_and_a_lower_bound_fit_their_columns(tab, url, tmp_path):
+    trace = samples.trace(6)
     trace["calls"][0]["cost"] = None
     save(tmp_path / "a.json", trace)
     tab.goto(url)
     expect(tab.locator("td.cost")).to_contain_text("≥ $0.0")
     assert tab.locator("td.cost").evaluate("cell => cell.scrollWidth <= cell.clientWidth")
+    expect(tab.locator("td.status")).to_have_text("unfinished")
+    assert tab.locator("td.status").evaluate("cell => cell.scrollWidth <= cell.clientWidth")
 
 
 def test_new_runs_appear_while_the_reader_types_and_scrolls(tab, url, tmp_path):
