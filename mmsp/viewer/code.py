@@ -7,6 +7,7 @@ import json
 import re
 from typing import Any
 
+from mmsp.history.transcript import printable
 from mmsp.viewer.figures import counted
 from mmsp.viewer.markup import Html, join, tag
 
@@ -50,6 +51,7 @@ def block(source: str, language: str = "") -> Html:
 
 def output(text: str) -> Html:
     """What a tool gave, exactly. The middle of a long one is folded."""
+    text = printable(text)  # or the fold could split a Windows line break
     start = "".join(text[:_FIRST_CHARACTERS].splitlines(keepends=True)[:_FIRST_LINES])
     end = "".join(text[len(start) :][-_LAST_CHARACTERS:].splitlines(keepends=True)[-_LAST_LINES:])
     middle = text[len(start) : len(text) - len(end)]

@@ -8,7 +8,7 @@ A link shows its address and cannot be clicked.
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -31,16 +31,21 @@ _INLINE = re.compile(
     rf"""(?<!`)(?P<ticks>`{{1,3}}+)(?!`) (?P<code>[^\n]+?) (?<!`)(?P=ticks)(?!`)
     | {_BEFORE} (?: (?P<link>!?{_LINK})
         | \*\* (?![\s/]) (?P<strong>(?:{_CODE}|[^*\n]|\*(?!\*)|\*(?=\*\*))++) (?<![\s/]) \*\* {_AFTER}
-        | \* (?=[\w"“`\[(]) (?P<em>(?:{_CODE}|[^*\n]|\*\*[^*\n]++\*\*)++) (?<![\s/]) \* {_AFTER}
+        | (?<!["']) \* (?=[\w"“`\[(]) (?P<em>(?:{_CODE}|[^*\n]|\*\*[^*\n]++\*\*)++) (?<![\s/]) \* {_AFTER}
         | (?P<bars>__?+) (?P<phrase>[^\s_]++(?:[ ][^\s_]++)++) (?P=bars) {_AFTER}
-        | ~~ (?!\s) (?P<s>[^~\n]++) (?<!\s) ~~ {_AFTER} )""",
+        | ~~ (?![\s^]) (?P<s>[^~\n]++) (?<!\s) ~~ {_AFTER} )""",
     re.VERBOSE,
 )
 _BULLETS = {"*": "\N{BULLET}", "-": "\N{EN DASH}"}  # in a pasted diff, `-` and `+` must still differ
 _NO_QUOTE = re.compile(r"[-+*>\s\d.)]*>\S")  # such as `>>> 1 + 1` and `>= 5`
-_OPENS_CODE = re.compile(
-    r"(?m)(?:\{|^[ \t]*+(?:async|class|def|elif|else|except|for|if|try|while|with)\b.*:) *+\n++(?:  |\t)"
-)
+_NO_BULLET = re.compile(r" *(?:\* \* (?!\* *$)|\*/)")  # a crontab's line, and the end of a comment in C
+_KEYWORD = r"(?:async|class|def|elif|else|except|for|if|try|while|with)\b"
+_OPENS_CODE = re.compile(rf"(?m)(?:\{{|^[ \t]*+(?:{_KEYWORD}.*|[a-z_][\w-]*+):) *+\n++(?:  |\t)")
+_DIFF = re.compile(r"@@ -\d|-(?: {4}|\t)|\+(?:  |\t)")
+_JSON = re.compile(r'\s*+[\[{][\[{\s]*+"')
+_RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
+_HAS_RIGHT_TO_LEFT = re.compile(f"[{_RIGHT_TO_LEFT}]")
+_STARTS_LEFT_TO_RIGHT = re.compile(rf"[\W\d_]*+[^{_RIGHT_TO_LEFT}]")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 
@@ -75,23 +80,42 @@ def _are_code(blocks: list[list[Token]], lines: list[str]) -> list[bool]:
     found: list[bool] = []
     for block in reversed(blocks):
         first, span = block[0], _span(block[0])
-        if first.type == "paragraph_open":
-            found.append(bool(_OPENS_CODE.search("\n".join(lines[span.start : span.stop + 2]))))
+        is_list = first.type == "bullet_list_open"  # the next line may be the `+` that goes with its `-`
+        if is_list and any(map(_DIFF.match, lines[span.start : span.stop + 1])):
+            found.append(True)
+        elif first.type == "paragraph_open":
+            is_diff = any(map(_DIFF.match, lines[span]))
+            found.append(is_diff or bool(_OPENS_CODE.search("\n".join(lines[span.start : span.stop + 2]))))
         elif first.markup == "#" and found and found[-1] and lines[span.stop].strip():  # a comment above code
             found.append(True)
         else:
             found.append(first.type == "code_block" or any(_is_misread(each, lines[_span(each)]) for each in block))
-    return found[::-1]
+    found.reverse()
+    for place, (before, block) in enumerate(pairwise(blocks), 1):  # in a diff or YAML, a dash begins no list
+        if block[0].type == "bullet_list_open" and before[0].type in ("paragraph_open", "bullet_list_open"):
+            found[place] |= found[place - 1] and bool(lines[_span(block[0]).start - 1].strip())
+    return found
 
 
 def _block(tokens: list[Token], lines: list[str]) -> Html:
     first, span = tokens[0], _span(tokens[0])
     if first.type == "paragraph_open":  # the parser takes the indentation off its first line
-        return tag("p", _inline("\n".join(lines[span])), dir="auto")
+        text = "\n".join(lines[span])
+        return tag("p", text if _JSON.match(text) else _inline(text), dir="auto")
     # A title has no small first letter, and a blank line follows it. Any other may as well be a comment.
     if first.markup == "#" and (tokens[1].content[:1].islower() or lines[span.stop : span.stop + 1] != [""]):
         return tag("h1", tag("span.sign", "# "), _inline(tokens[1].content), dir="auto")
-    return join(map(_markup, tokens))
+    may_be_mixed = any(map(_HAS_RIGHT_TO_LEFT.search, lines[span]))
+    return join(
+        tag("span.isolated", _markup(each)) if may_be_mixed and _has_own_direction(each) else _markup(each)
+        for each in tokens
+    )
+
+
+def _has_own_direction(token: Token) -> bool:
+    """An item such as "Python היא שפה" has none, and goes the way of its list or table."""
+    text = token.content
+    return token.type == "inline" and not (_STARTS_LEFT_TO_RIGHT.match(text) and _HAS_RIGHT_TO_LEFT.search(text))
 
 
 def _is_misread(token: Token, source: list[str]) -> bool:
@@ -102,6 +126,8 @@ def _is_misread(token: Token, source: list[str]) -> bool:
             return max(counts) > counts[1]
         case "blockquote_open":
             return any(map(_NO_QUOTE.match, source)) or not "".join(source).strip("> ")
+        case "bullet_list_open" | "hr" if token.markup.startswith("*") and any(map(_NO_BULLET.match, source)):
+            return True
         case "heading_open":  # a comment in pasted code
             is_indented = source[0].startswith(" ") if token.level == 0 else token.markup == "#"
             return is_indented or source[0].rstrip().endswith("#")

@@ -53,7 +53,7 @@ def _in_pieces(text: str) -> str:
     """A browser takes quadratic time to wrap a line of Hebrew or Thai, so a very long line is set in pieces."""
     return "".join(
         join(tag("span.piece", piece) for piece in _PIECE.findall(part)) if place % 2 else _escaped(part)
-        for place, part in enumerate(_LONG_LINE.split(text))
+        for place, part in enumerate(_LONG_LINE.split(printable(text)))
     )
 
 

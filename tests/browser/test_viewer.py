@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks import samples
-from tests.support.builders import assistant, call, image, inline, result, user
+from tests.support.builders import assistant, call, image, inline, result, thinking, user
 from tests.support.cli import mmsp_command
 from tests.support.viewing import DOT, SECOND_OF_SILENCE, SPEECH, markup, trace_full_of_markup
 
@@ -265,6 +265,15 @@ def test_lists_tables_and_results_go_right_to_left_where_their_text_does(tab, sh
     number, word, first, second, english = (_box(prose, each)["x"] for each in ("1.", "שלום", "אחד", "שתיים", "Hello"))
     assert number > word > 900 and first > second > 900 and english < 300
     assert _box(output, "مرحبا")["x"] > _box(output, "plain")["x"] + 300
+
+
+def test_an_item_a_cell_and_a_preview_keep_their_own_direction(tab, show):
+    said = "- Hello\n- שלום!\n\n| אחד | שתיים |\n|-|-|\n| Yes? | Python שפה |"
+    show([assistant(thinking("רגע;"), said)])
+    words = ("!", "שלום", "Yes", "?", "שפה", "Python")
+    lefts = [_box(tab.locator(".prose"), each)["x"] for each in words]
+    assert all(left < right for left, right in zip(lefts[::2], lefts[1::2], strict=True))
+    assert _box(tab.locator(".thought"), ";")["x"] < _box(tab.locator(".thought"), "רגע")["x"]
 
 
 def test_only_the_part_of_a_very_long_line_that_is_near_the_screen_is_laid_out(tab, show):

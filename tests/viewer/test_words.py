@@ -37,6 +37,16 @@ NO_MARKDOWN = [
     "Title\n=====",
     "make \\\n  all",
     "~~a and ~/b ~~",
+    "--- a/x.py\n+++ b/x.py\n@@ -1,2 +1,2 @@\n a\n-  b\n-  c\n d",
+    "-    return 1\n+    return 2",
+    "-  a\n+  b\n- c",
+    "steps:\n  - name: a\n    run: b\nother: 1",
+    "* * * * * backup",
+    "* * * * *",
+    " * Adds.\n */",
+    "find . -name '*test*' -o -name \"*spec*\"",
+    '{"title": "**a** `b` [c](d)"}',
+    "Traceback:\n    a / b\n    ~~^~~",
     "> " * 30 + "deep",
     "*long* " * 8000,
 ]
@@ -55,6 +65,13 @@ def test_prompts_and_results_are_exact():
     said = "\n# A **b** `c`\n\n1. d\n1. e  \n\t[f](g)\n" + "\n".join(NO_MARKDOWN) + "\n\n"
     root = shown([user(said), assistant(call("a")), user(result("a", said))])
     assert root.one("#m0").one(".items").text == root.one(".output").text == said
+
+
+@pytest.mark.parametrize("width", [319, 5000])
+def test_a_windows_line_break_is_never_split(width):
+    said = "x" * width + "\r\n" + "line\r\n" * 40
+    root = shown([user(said), assistant(call("a")), user(result("a", said))])
+    assert root.one("#m0").one(".items").text == root.one(".output").text == said.replace("\r", "")
 
 
 def test_an_answer_is_formatted_and_offers_its_raw_text():
@@ -87,6 +104,11 @@ def test_a_title_that_may_be_a_comment_keeps_its_sign(comment):
 def test_a_list_keeps_its_own_numbers_and_signs():
     root = formatted("1. a\n1. b\n007. c\n\n3) d\n\n- old\n+ new")
     assert texts(root, "li") == ["1. a", "1. b", "007. c", "3) d", "\N{EN DASH} old", "+ new"]
+
+
+def test_lists_with_wide_markers_and_a_rule_of_stars_are_not_taken_for_code():
+    root = formatted("Steps:\n  - a\n\n* * *\n\n*   b\n\nThen:\n-   c")
+    assert (len(root.all("li")), len(root.all("hr")), root.one(".prose").all("pre")) == (3, 1, [])
 
 
 def test_a_link_shows_its_target_exactly_and_is_no_link():
