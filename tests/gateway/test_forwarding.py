@@ -180,6 +180,14 @@ def test_settings_are_fitted_under_an_alias_and_only_there(gateway, provider, un
     assert unfit.items() <= untouched.items() and not unfit.items() <= fitted.items()
 
 
+def test_a_probe_of_one_token_is_raised_under_an_alias_and_only_there(gateway, provider):
+    provider.play([sse(*events_of(GPT))])
+    gateway.serve(own(GPT, provider, "*"))
+    for name in ("alias", PROVIDERS[GPT][0]):
+        gateway.post(GPT, name, max_output_tokens=1)
+    assert [each.json["max_output_tokens"] for each in provider.requests] == [16, 1]
+
+
 @pytest.mark.parametrize(
     ("wire", "fields"),
     [

@@ -50,6 +50,9 @@ class Fitting:
         config = self._config_of(given if reads_all else given | self._one_word)
         if not is_alias and self._defaults.keys() <= config.keys():
             return {}
+        least: int = self._target.facts.get("min_output") or 0
+        if is_alias and config.get("max_tokens", least) < least:  # encoding takes it, but the host does not
+            return None
         if "tool_choice" in config and not config.get("tools"):  # its tools are all of the provider's own kinds
             config["tools"] = [_SOME_TOOL]
             config["tool_choice"] = "required" if isinstance(config["tool_choice"], list) else config["tool_choice"]
