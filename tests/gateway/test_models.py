@@ -55,11 +55,28 @@ def test_gemini_embeds_a_batch(gateway, provider):
 
 
 @pytest.mark.parametrize(
+    "settings",
+    [
+        {"embedContentConfig": {"taskType": "RETRIEVAL_QUERY", "outputDimensionality": 2}},
+        {"embed_content_config": {"task_type": "RETRIEVAL_QUERY", "output_dimensionality": 2}},
+        {"task_type": "RETRIEVAL_QUERY", "output_dimensionality": 2},
+    ],
+)
+def test_a_size_is_kept_in_each_place_and_spelling(gateway, provider, settings):
+    one = embed(gateway, provider, "embedContent", HI | settings)
+    assert one.status_code == 200 and provider.requests[-1].json["dimensions"] == 2
+    batch = embed(gateway, provider, "batchEmbedContents", {"requests": [HI | settings] * 2}, 2)
+    assert batch.status_code == 200 and provider.requests[-1].json["dimensions"] == 2
+
+
+@pytest.mark.parametrize(
     ("other", "named"),
     [
         ({"outputDimensionality": 2}, "the same"),
         ({"taskType": "CLUSTERING"}, "`taskType` must"),
         ({"title": "T"}, "`title`"),
+        ({"embedContentConfig": {"taskType": "CLUSTERING"}}, "`taskType` must"),
+        ({"embedContentConfig": {"documentOcr": True}}, "takes only"),
         ({"content": {"parts": [{"text": ""}]}}, "not empty"),
         ({"content": None}, "needs `parts`"),
     ],
