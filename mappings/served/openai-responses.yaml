@@ -36,13 +36,15 @@ import:
     tools:
       $let:
         declared: {$use: declared}
-        allowed: "$body.tool_choice | type == 'allowed_tools' && mode != 'required' && to_object(tools[].{key: name || type, value: `true`})"
+        allowed: >-
+          $body.tool_choice | type == 'allowed_tools' && mode != 'required'
+          && to_object(tools[].{key: concat(namespace, '__', name) || name || type, value: `true`})
         is_limited: $type(allowed) == 'object'
       $each: {each: declared}
       $do:
-        $let: {is_forbidden: "$is_limited && !get(allowed, each.tool.name || each.name) && !get(allowed, each.namespace)"}
+        $let: {is_forbidden: "$is_limited && !get(allowed, each.name) && !get(allowed, each.tool.name) && !get(allowed, each.namespace)"}
         $match: is_forbidden || each.tool.type
-        true: {$use: obeyed, given: $each.tool}
+        true: {$use: obeyed, given: $each}
         function: {$use: read_function, tool: "$merge(each.tool, {name: each.name})"}
         custom: {$use: read_custom_tool, name: $each.name, tool: $each.tool}
         tool_search: {$when: each.tool.execution == 'client', $use: read_function, tool: "$merge(each.tool, {name: each.name})"}
@@ -54,7 +56,14 @@ import:
       custom: [$body.tool_choice.name]
       allowed_tools:
         $if: body.tool_choice.mode == 'required'
-        $then: $body.tool_choice.tools[].name
+        $then:
+          $let:
+            names:  # the list may repeat each tool's whole definition
+              $each: {tool: "body.tool_choice.tools[?name && !server_label]"}
+              $do:
+                $let: {nothing: {$use: obeyed, given: $tool}}
+                $then: $not_null(nothing, concat(tool.namespace, '__', tool.name), tool.name)
+          $then: $names || `[]`  # an empty list is refused, where null would offer every tool
         $else: {$use: only_allowed, given: $body.tool_choice}
       $else: $body.tool_choice
 

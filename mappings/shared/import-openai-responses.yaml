@@ -88,4 +88,5 @@ define:
         tool_call_id: $entry.call_id
         text: {$use: read_text, content: $output}
         images: {$each: {url: "output[].image_url"}, $do: $url}
+        is_error: {$when: entry.status == 'failed', $then: true}
       - {$each: {part: "output[?type == 'input_file']"}, $do: {$use: read_file, file: $part, part: $part}}

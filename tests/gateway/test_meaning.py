@@ -68,6 +68,39 @@ def test_only_the_allowed_tools_are_offered(translated, wire):
     assert [tool["name"] for tool in translated(wire, CLAUDE, **ALLOWED[wire])["tools"]] == ["read"]
 
 
+@pytest.mark.parametrize("wire", [CHAT, GPT])
+def test_a_list_of_required_tools_may_repeat_their_definitions(translated, wire):
+    functions = [each | {"description": "Does it", "parameters": SCHEMA} for each in (READ, ERASE)]
+    tools = [{"type": "function"} | ({"function": each} if wire == CHAT else each) for each in functions]
+    allowed = {"mode": "required", "tools": tools[:1]}
+    choice = {"type": "allowed_tools"} | ({"allowed_tools": allowed} if wire == CHAT else allowed)
+    assert translated(wire, CLAUDE, tools=tools, tool_choice=choice)["tool_choice"] == {"type": "tool", "name": "read"}
+
+
+def test_a_list_of_required_tools_that_has_no_function_is_refused(gateway, provider):
+    gateway.serve(row(CLAUDE, provider, "m"))
+    choice = {"type": "allowed_tools", "mode": "required", "tools": [{"type": "web_search"}]}
+    answer = gateway.post(GPT, tools=ALLOWED[GPT]["tools"], tool_choice=choice)
+    assert answer.status_code == 400 and "`tool_choice`" in answer.text
+
+
+def test_an_allowed_tool_does_not_allow_its_namesake_in_another_namespace(translated):
+    read = {"type": "function"} | READ
+    tools = [{"type": "namespace", "name": name, "tools": [read]} for name in ("wiki", "mail")]
+    choice = {"type": "allowed_tools", "mode": "auto", "tools": [read | {"namespace": "wiki"}]}
+    sent = translated(GPT, CLAUDE, tools=tools, tool_choice=choice)
+    assert [tool["name"] for tool in sent["tools"]] == ["wiki__read"]
+    sent = translated(GPT, CLAUDE, tools=tools, tool_choice=choice | {"mode": "required"})
+    assert sent["tool_choice"] == {"type": "tool", "name": "wiki__read"}
+
+
+def test_a_failed_output_is_an_error(translated):
+    call = {"type": "function_call", "call_id": "c", "name": "read", "arguments": "{}"}
+    output = {"type": "function_call_output", "call_id": "c", "output": "No such file", "status": "failed"}
+    sent = translated(GPT, CLAUDE, input=[{"role": "user", "content": "Go"}, call, output])
+    assert sent["messages"][-1]["content"][0]["is_error"]
+
+
 def test_a_failed_result_and_its_search_results_are_carried(translated):
     found = {"type": "search_result", "source": "wiki", "title": "Sky", "content": [{"type": "text", "text": "Blue"}]}
     messages = [
