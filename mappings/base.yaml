@@ -71,7 +71,7 @@ errors:
     # OpenRouter also answers 403 when its moderation flags an input, which says nothing about the key.
     authentication: >-
       status == `401` || (status == `403` && !matches(text, 'requires moderation|input was flagged'))
-      || matches(text, 'authentication_error|invalid.api.key|api key not valid|incorrect api key')
+      || matches(text, 'authentication_error|invalid.api.key|api key (not valid|not found|expired)|incorrect api key|organization has been (disabled|restricted)')
     overloaded: status == `503` || status == `529` || matches(text, 'overloaded|service.?unavailable')
     retryable: status >= `500` || matches(text, 'server.?error|\bapi_error|internal|timeout|modelStreamError')
 
