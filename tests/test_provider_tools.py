@@ -4,6 +4,8 @@ import pytest
 
 import mmsp
 from mmsp.protocol.configs import checked_config
+from tests.support.builders import WEATHER, user
+from tests.wires.support import encode
 
 OFFLINE = {"base_url": "http://127.0.0.1:9", "api_key": "k"}
 
@@ -14,6 +16,17 @@ def test_a_mapping_sees_each_tool_once_and_as_a_map():
     assert checked_config({"provider_tools": given}, "any") == {"provider_tools": seen}
     assert checked_config({"provider_tools": []}, "any") == {}
     assert checked_config({"provider_tools": given, "tool_choice": "none"}, "any") == {}
+
+
+@pytest.mark.parametrize("name", ["google-genai", "google-official", "vertex", "venice"])
+def test_none_offers_no_search_where_the_hosts_own_none_would_allow_one(name):
+    model = "llama-3.3-70b" if name == "venice" else "gemini-3.8-flash"
+
+    def body(**config):
+        return encode(name, [user("Hi")], {"tools": [WEATHER]} | config, model)
+
+    assert body(provider_tools=["web_search"]) != body()
+    assert body(provider_tools=["web_search"], tool_choice="none") == body(tool_choice="none")
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ signing: {maker: gemini-parts}
 config:
   provider_tools:
     $let: {asked: {$use: checked_tools}}
+    $when: asked
     tools:
       $each: {tool: asked}
       $do:
@@ -18,7 +19,7 @@ define:
   search_tool: {$params: [tool], $then: [{$use: no_blocking, tool: $tool}, {googleSearch: {}}]}
   # Replaceable: The flag that makes the calls of these tools parts, which come as they happen. Functions beside them need it.
   shows_calls:
-    $when: facts.mixes_tools && (config.provider_tools || messages[].parts[].toolCall)
+    $when: facts.mixes_tools && ((config.provider_tools && config.tool_choice != 'none') || messages[].parts[].toolCall)
     includeServerSideToolInvocations: true
   parts_of_step:  # an older model refuses the parts that the flag brings
     $let: {parts: {$use: replayed}}

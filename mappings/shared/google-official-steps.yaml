@@ -8,6 +8,7 @@ signing: {maker: gemini-interactions}
 config:
   provider_tools:
     $let: {asked: {$use: checked_tools}}
+    $when: asked
     tools:
       $each: {tool: asked}
       $do:

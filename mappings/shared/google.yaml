@@ -17,6 +17,7 @@ define:
   # For `config.provider_tools`: the tools, unless the model or the host cannot run them as asked.
   checked_tools:
     $cases:
+      - {$when: config.tool_choice == 'none', $then: []}  # Google's own `none` speaks only of functions
       - $when: facts.mixes_tools == `false` && config.tools
         $refuse: $concat('this model cannot use `', value[0].name, '` together with `tools`')
       - {$when: "value[?max_uses]", $refuse: Google has no `max_uses`}

@@ -17,4 +17,5 @@ define:
       each:
         $each: {tool: value}
         $do: {$use: limited_tool, tool: $tool, keeps: [], entry: {$match: tool.name, web_search: $fields}}
+    $when: config.tool_choice != 'none'  # such a search is a switch, and no tool that the host would hold back
     $then: $each[0]
