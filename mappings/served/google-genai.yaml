@@ -8,7 +8,9 @@ import:
       $let:
         given: {$use: read_text, content: "$body.systemInstruction.[parts || @][]"}
         format:
-          $when: "body.generationConfig | responseMimeType == 'application/json' && !(responseJsonSchema || responseSchema)"
+          $when: >-
+            body.generationConfig | (responseMimeType == 'application/json' && !(responseJsonSchema || responseSchema))
+            || ([responseFormat][].text | [?contains(['APPLICATION_JSON', 'application/json'], mimeType) && !schema])
           $use: json_mode
       $then: '$joined([given || `null`, format], `"\n\n"`)'
     thinking_level:

@@ -40,14 +40,17 @@ import:
           $body.tool_choice | type == 'allowed_tools' && mode != 'required'
           && to_object(tools[].{key: concat(namespace, '__', name) || name || type, value: `true`})
         is_limited: $type(allowed) == 'object'
-      $each: {each: declared}
-      $do:
-        $let: {is_forbidden: "$is_limited && !get(allowed, each.name) && !get(allowed, each.tool.name) && !get(allowed, each.namespace)"}
-        $match: is_forbidden || each.tool.type
-        true: {$use: obeyed, given: $each}
-        function: {$use: read_function, tool: "$merge(each.tool, {name: each.name})"}
-        custom: {$use: read_custom_tool, name: $each.name, tool: $each.tool}
-        tool_search: {$when: each.tool.execution == 'client', $use: read_function, tool: "$merge(each.tool, {name: each.name})"}
+        offered:
+          $each: {each: declared}
+          $do:
+            $let: {is_forbidden: "$is_limited && !get(allowed, each.name) && !get(allowed, each.tool.name) && !get(allowed, each.namespace)"}
+            $match: is_forbidden || each.tool.type
+            true: {$use: obeyed, given: $each}
+            function: {$use: read_function, tool: "$merge(each.tool, {name: each.name})"}
+            custom: {$use: read_custom_tool, name: $each.name, tool: $each.tool}
+            tool_search: {$when: each.tool.execution == 'client', $use: read_function, tool: "$merge(each.tool, {name: each.name})"}
+      $when: offered || is_limited
+      $then: $offered || `[]`  # the list may allow only a provider's tool
     tool_choice:
       $let: {forced: {$use: forces_search}}
       $match: forced || body.tool_choice.type

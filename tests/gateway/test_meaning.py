@@ -47,6 +47,13 @@ def test_a_schema_keeps_its_strictness(translated, wire, fields, is_strict):
     assert (sent["schema"], sent["strict"]) == (SCHEMA, is_strict)
 
 
+def test_geminis_newer_format_may_ask_for_json_with_no_schema(translated):
+    newer = {"responseFormat": {"text": {"mimeType": "APPLICATION_JSON"}}}
+    sent = translated(GEMINI, CLAUDE, generationConfig=newer)
+    assert sent == translated(GEMINI, CLAUDE, generationConfig={"responseMimeType": "application/json"})
+    assert "JSON" in str(sent["system"])
+
+
 ALLOWED = {
     CHAT: {
         "tools": [{"type": "function", "function": each} for each in (READ, ERASE)],
@@ -66,6 +73,12 @@ ALLOWED = {
 @pytest.mark.parametrize("wire", ALLOWED)
 def test_only_the_allowed_tools_are_offered(translated, wire):
     assert [tool["name"] for tool in translated(wire, CLAUDE, **ALLOWED[wire])["tools"]] == ["read"]
+
+
+def test_a_list_may_allow_only_a_search(translated):
+    choice = {"type": "allowed_tools", "mode": "auto", "tools": [{"type": "web_search"}]}
+    sent = translated(GPT, CLAUDE, tools=ALLOWED[GPT]["tools"], tool_choice=choice)
+    assert [tool["name"] for tool in sent["tools"]] == ["web_search"]
 
 
 @pytest.mark.parametrize("wire", [CHAT, GPT])
