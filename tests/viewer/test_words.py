@@ -43,6 +43,8 @@ NO_MARKDOWN = [
     "steps:\n  - name: a\n    run: b\nother: 1",
     "* * * * * backup",
     "* * * * *",
+    "Cast (*p) to (char*) first",
+    "$a *b$ and $c* d$",
     " * Adds.\n */",
     "find . -name '*test*' -o -name \"*spec*\"",
     '{"title": "**a** `b` [c](d)"}',
