@@ -177,10 +177,13 @@ define:
     $params: [given]
     $when: capture(to_json([given]), '^(.)') != '['
     $then: null
+  obeyed_as:  # as `obeyed`, but it gives `outcome`
+    $params: [given, outcome]
+    $let: {nothing: {$use: obeyed, given: $given}}
+    $then: $not_null(nothing, outcome)
   only_allowed:  # the `tool_choice` of a request whose list of allowed tools has been applied to `tools`
     $params: [given]
-    $let: {nothing: {$use: obeyed, given: $given}}
-    $then: $not_null(nothing, 'auto')
+    $then: {$use: obeyed_as, given: $given, outcome: auto}
   read_user_image: {$params: [part, url], type: image_url.done, image_url: $url}
   read_mark: {$params: [part], $then: null}  # true if a part's cache mark is kept
   read_text:

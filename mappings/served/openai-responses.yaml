@@ -63,9 +63,7 @@ import:
           $let:
             names:  # the list may repeat each tool's whole definition
               $each: {tool: "body.tool_choice.tools[?name && !server_label]"}
-              $do:
-                $let: {nothing: {$use: obeyed, given: $tool}}
-                $then: $not_null(nothing, concat(tool.namespace, '__', tool.name), tool.name)
+              $do: {$use: obeyed_as, given: $tool, outcome: "$not_null(concat(tool.namespace, '__', tool.name), tool.name)"}
           $then: $names || `[]`  # an empty list is refused, where null would offer every tool
         $else: {$use: only_allowed, given: $body.tool_choice}
       $else: $body.tool_choice

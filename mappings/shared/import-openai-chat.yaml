@@ -76,7 +76,7 @@ import:
         $match: body.tool_choice.allowed_tools.mode
         required:  # the list may repeat each tool's whole definition
           $each: {tool: "body.tool_choice.allowed_tools.tools[].function"}
-          $do: {$let: {nothing: {$use: obeyed, given: $tool}}, $then: "$not_null(nothing, tool.name)"}
+          $do: {$use: obeyed_as, given: $tool, outcome: $tool.name}
         auto: {$use: only_allowed, given: $body.tool_choice}
       $else: $body.tool_choice || (body.function_call.name && [body.function_call.name]) || body.function_call
     fast_mode: {$match: body.service_tier, priority: true, fast: true}

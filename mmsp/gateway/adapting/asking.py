@@ -35,6 +35,12 @@ def for_model(question: Question, target: Target, defaults: Config) -> Question:
     return with_notes_for_media(question, target) if is_blind(target) else question
 
 
+def raised_limit(config: Config, target: Target) -> int | None:
+    """The least `max_tokens` that the model's host takes, if the config asks for fewer."""
+    least: int = target.facts.get("min_output") or 0
+    return least if config.get("max_tokens", least) < least else None
+
+
 class Asking:
     """One question to one model. Each change that is made to it is added to `question.left_out`."""
 
@@ -43,8 +49,7 @@ class Asking:
 
     def answer(self, config: Config) -> Answer:
         """`config` is the question's, over the row's defaults."""
-        least: int = self._target.facts.get("min_output") or 0
-        if config.get("max_tokens", least) < least:
+        if (least := raised_limit(config, self._target)) is not None:
             self._question.left_out.append(f"the config's `max_tokens` is raised to {least}, the least that is taken")
             config = config | {"max_tokens": least}
         try:

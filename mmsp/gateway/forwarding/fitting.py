@@ -8,6 +8,7 @@ from mmsp.engine.compiled.plan import Plan
 from mmsp.engine.compiled.target import Target
 from mmsp.engine.serving.forwarding import Forwarding
 from mmsp.errors import MMSPError
+from mmsp.gateway.adapting.asking import raised_limit
 from mmsp.gateway.adapting.conversation import is_blind
 from mmsp.gateway.body import Body
 from mmsp.protocol import jsontext
@@ -50,8 +51,7 @@ class Fitting:
         config = self._config_of(given if reads_all else given | self._one_word)
         if not is_alias and self._defaults.keys() <= config.keys():
             return {}
-        least: int = self._target.facts.get("min_output") or 0
-        if is_alias and config.get("max_tokens", least) < least:  # encoding takes it, but the host does not
+        if is_alias and raised_limit(config, self._target) is not None:  # encoding takes it, but the host does not
             return None
         if "tool_choice" in config and not config.get("tools"):  # its tools are all of the provider's own kinds
             config["tools"] = [_SOME_TOOL]
