@@ -87,6 +87,10 @@ serve:
       - {$when: body.previous_response_id, $use: stateless, field: previous_response_id}
       - $when: "declared && !(declared[?!matches(tool.type, '^(image_generation|file_search)$') && tool.external_web_access != `false`])"
         $then: "$concat('this model has no such `', declared[0].tool.type, '`, and the request has no other tool')"
+      - $when: >-
+          matches(body.tool_choice.type, '^web_search')
+          && !(declared[?matches(tool.type, '^web_search') && tool.external_web_access != `false`])
+        $then: "`tool_choice` forces a search, and the request has no `web_search` that this model can run"
       - {$when: body.conversation, $use: stateless, field: conversation}
       - {$when: body.background, $use: stateless, field: background}
       - {$when: body.prompt, $use: stateless, field: prompt}

@@ -13,6 +13,8 @@ import:
         blocked_domains: $tool.blocked_domains || `null`
 
 serve:
+  answer:
+    needed_tool: {$let: {forced: {$use: forces_search}}, $when: forced, $then: web_search}
   items:
     step:
       part:

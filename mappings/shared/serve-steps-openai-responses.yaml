@@ -16,6 +16,8 @@ import:
           - {$when: tool.type == 'code_interpreter' && tool.container.type == 'auto', name: code_execution, max_uses: $body.max_tool_calls}
 
 serve:
+  answer:
+    needed_tool: {$let: {forced: {$use: forces_search}}, $when: forced, $then: web_search}
   items:
     step:
       part:

@@ -58,7 +58,7 @@ class Row:
         if config.get("prompt_caching") == "enhance" and not self._has_long_cache:
             config["prompt_caching"] = "enable"  # to drop it would leave no cache marks at all
         if question.config.get("provider_tools") and not self.target.plan.preparation.passthrough:
-            config["provider_tools"] = fitted_tools(self.target, config, question.left_out)
+            config["provider_tools"] = fitted_tools(self.target, config, question.needed_tool, question.left_out)
         if not self._has_strict_tools and any(tool.get("strict") for tool in config.get("tools", ())):
             question.left_out.append("a tool's `strict` has no effect here")
         return self.watched(Asking(self._asker, self.target, question).answer(config))

@@ -9,7 +9,7 @@ from mmsp.protocol.configs import checked_config
 from mmsp.protocol.inputs import Config
 
 
-def fitted_tools(target: Target, config: Config, left_out: list[str]) -> list[Any]:
+def fitted_tools(target: Target, config: Config, needed: str | None, left_out: list[str]) -> list[Any]:
     """The tools that the model takes. One may go without its `max_uses`, but never without its domains."""
 
     def refusal(tools: list[Any]) -> UnsupportedParameterError | None:
@@ -29,6 +29,8 @@ def fitted_tools(target: Target, config: Config, left_out: list[str]) -> list[An
             refusals[tool["name"]] = refused
         else:
             kept.append(tool)
+    if needed in refusals:
+        raise refusals[needed]
     if not kept and not config.get("tools"):  # the answer would come from memory
         raise next(iter(refusals.values()))
     left_out += (f"the tool `{name}` is left out: the model cannot run it as asked" for name in refusals)

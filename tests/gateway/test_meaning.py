@@ -149,6 +149,32 @@ def test_a_forced_search_is_asked_for_in_words(translated, wire, tool, choice):
     assert "Search the web" in json.dumps(sent["system"]) and sent["tools"][0]["name"] == "web_search"
 
 
+@pytest.mark.parametrize(
+    ("wire", "target", "tools", "choice"),
+    [
+        (GPT, CHAT, [{"type": "web_search"}, {"type": "function"} | READ], {"type": "web_search"}),
+        (
+            GPT,
+            CLAUDE,
+            [{"type": "web_search", "external_web_access": False}, {"type": "function"} | READ],
+            {"type": "web_search"},
+        ),
+        (
+            CLAUDE,
+            CHAT,
+            [{"type": "web_search_20250305", "name": "web_search"}, READ | {"input_schema": SCHEMA}],
+            {"type": "tool", "name": "web_search"},
+        ),
+    ],
+)
+def test_a_search_beside_a_function_is_left_out_unless_it_is_forced(
+    translated, gateway, provider, wire, target, tools, choice
+):
+    assert "web_search" not in json.dumps(translated(wire, target, tools=tools))
+    answer = gateway.post(wire, tools=tools, tool_choice=choice)
+    assert (answer.status_code, len(provider.requests)) == (400, 1) and "`web_search`" in answer.text
+
+
 MARK = {"cache_control": {"type": "ephemeral"}}
 QUESTION = {"type": "text", "text": "What is it?"}
 IMAGE = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": PNG}}

@@ -24,6 +24,11 @@ class ServedAnswer(TypedDict, total=False):
         "Whether the request sets an effort without asking for thinking. Its thinking level is then left out if it "
         "would turn the model's thinking on. Root: `body`.",
     ]
+    needed_tool: Annotated[
+        TemplateSource,
+        "The name of the provider's tool that the request forces, such as `web_search`. If the model cannot run it, "
+        "the request is refused, even when it has other tools. Root: `body`.",
+    ]
     max_tokens: Annotated[
         TemplateSource,
         "The request's limit on output tokens, or null if the provider might not obey it. The gateway reserves only "
@@ -197,7 +202,8 @@ class ServedForwarding(TypedDict, total=False):
     unasked: Annotated[
         TemplateSource,
         "Whether the provider sent this event only because of what `fields` added. The client does not get such an "
-        "event. It is asked only about events that a rule of `response` takes. Roots: `body`, `event`.",
+        "event. It is asked only about events that one of the wire's stream rules takes. "
+        "Roots: `body`, `event`.",
     ]
     keep_alive: Annotated[TemplateSource, "What is written during silence. The default is a comment. It has no roots."]
 

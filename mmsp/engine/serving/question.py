@@ -30,6 +30,8 @@ class Question(NamedTuple):
     """Whether the client speaks the protocol itself, in which a broken call is an error."""
     encoding: Encoding | None = None
     """That of the conversation's last turn, if it is remembered."""
+    needed_tool: str | None = None
+    """The provider's tool that the client has forced, so that it cannot be left out."""
 
 
 class Bookmarks(NamedTuple):
@@ -51,7 +53,9 @@ def read_question(plan: Plan, body: dict[str, Any], bookmarks: Bookmarks | None 
     if plan.served.forwarding and (signer := plan.served.forwarding.signer):
         messages = _marked(messages, signer)
     is_effort_alone = truthy(plan.served.effort_alone({"body": body}))
-    return Question(restored(messages, left_out), config, left_out, is_effort_alone, encoding=encoding)
+    needed = plan.served.needed_tool({"body": body}) if "provider_tools" in config else None
+    messages = restored(messages, left_out)
+    return Question(messages, config, left_out, is_effort_alone, encoding=encoding, needed_tool=needed)
 
 
 def _marked(messages: list[Message], signer: str) -> list[Message]:

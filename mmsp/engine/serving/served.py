@@ -66,6 +66,7 @@ class Served:
         )
         self.read_as = compiled(answer.get("read_as"), body=None)
         self.effort_alone = compiled(answer.get("effort_alone"), body=None)
+        self.needed_tool = compiled(answer.get("needed_tool"), body=None)
         self.max_tokens = compiled(answer.get("max_tokens"), body=None)
         self.event_name = compiled(stream.get("event_name"), event=None)
         self.error_status, self.error_headers, self.error_body = (
